@@ -1,0 +1,181 @@
+"""A pair of sides as numerical programs. Pairs that differ only in their numbers share them."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import Any
+
+import sympy as sp
+
+from derive.model.symbols import ALPHA, BETA, DELTA, KAPPA, LAM, NU, C
+from derive.sides.side import Hypothesis, Side
+from derive.sides.store import Slots, Store
+from derive.system.closed_form import closed_form
+from derive.system.equations import Saddle
+from derive.system.objective import CHANGE_OF_VARIABLES, OBJECTIVE
+from derive.system.reduction import reduce_system
+from derive.system.regimes import fit_moments, least_delta
+from numeric.formula import Formula
+from numeric.newton import System
+from numeric.program import Constant, Inputs
+from numeric.terms import Named, Own, replace, unfold
+
+LOG_ALPHA, LOG_KAPPA = Own("a", real=True), Own("k", real=True)
+ALPHA_FLOOR, KAPPA_FLOOR = Own("alpha_floor", positive=True), Own("kappa_floor", positive=True)
+LARGE_C = Own("large_c", positive=True)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """Each program takes its own inputs first, then lam, delta and the slots."""
+
+    saddle: Saddle
+    slots: tuple[sp.Symbol, ...]
+
+    @property
+    def _parameters(self) -> list[sp.Symbol]:
+        return [LAM, DELTA, *self.slots]
+
+    @cached_property
+    def _given(self) -> dict[sp.Symbol, sp.Expr]:
+        """The loss's two equations give beta and nu outright."""
+        return {BETA: sp.sqrt(self.saddle.solved_for(BETA)), NU: self.saddle.solved_for(NU)}
+
+    def _system(self, floors: list[sp.Symbol]) -> System:
+        mse, kappa = self.saddle.solved_for(ALPHA), self.saddle.solved_for(KAPPA)
+        targets = [mse, kappa]
+        if floors:
+            least = ALPHA_FLOOR**2, ALPHA * KAPPA_FLOOR
+            targets = [sp.Max(*pair, evaluate=False) for pair in zip(targets, least, strict=True)]
+        logs = [sp.log(target, evaluate=False) for target in targets]
+        return System(
+            [LOG_ALPHA, LOG_KAPPA],
+            [2 * LOG_ALPHA - logs[0], LOG_KAPPA - logs[1]],
+            [mse, BETA, NU, kappa] if floors else [ALPHA**2, BETA, NU, KAPPA],
+            [*floors, *self._parameters],
+            {ALPHA: sp.exp(LOG_ALPHA), KAPPA: sp.exp(LOG_KAPPA), **self._given},
+        )
+
+    @cached_property
+    def system(self) -> System:
+        """The alpha and kappa equations in logarithms. Its outputs are mse, beta, nu and kappa."""
+        return self._system([])
+
+    @cached_property
+    def floored(self) -> System:
+        """The same, with the loss evaluated at floors when alpha or kappa lies below them.
+
+        Either can be a tail probability such as exp(-1e20), where the loss's side has long since
+        reached its limit. The outputs are still the true values.
+        """
+        return self._system([ALPHA_FLOOR, KAPPA_FLOOR])
+
+    @cached_property
+    def closed_form(self) -> Formula | None:
+        """mse, beta^2, nu and kappa."""
+        found = closed_form(reduce_system(self.saddle))
+        if found is None or found.mse == 0:
+            return None
+        kappa = Named("kappa", found.kappa)
+        mse = Named("mse", found.mse.xreplace({KAPPA: kappa}))
+        outputs = [mse, self.saddle.solved_for(BETA), self.saddle.solved_for(NU), kappa]
+        at_root = {ALPHA: sp.sqrt(mse), KAPPA: kappa}
+        return Formula([replace(output, at_root) for output in outputs], self._parameters)
+
+    @cached_property
+    def cost(self) -> Formula:
+        """(3) at alpha, beta, nu and kappa, and the size of its terms."""
+        terms = OBJECTIVE.xreplace(CHANGE_OF_VARIABLES).args
+        named = [Named("term", self.saddle.with_envelopes(term)) for term in terms]
+        exprs = [sp.Add(*named), sp.Add(*(sp.Abs(term, evaluate=False) for term in named))]
+        return Formula(exprs, [ALPHA, BETA, NU, KAPPA, *self._parameters])
+
+    @cached_property
+    def zero_residual(self) -> Formula | None:
+        """A quantity at alpha and kappa that is negative where the estimator interpolates."""
+        margin = self.saddle.loss.zero_residual(ALPHA, KAPPA)
+        return None if margin is None else Formula([margin], [ALPHA, KAPPA, *self._parameters])
+
+    # The rest is for two constraints, on which tau has no effect: zero loss at the least penalty.
+
+    @cached_property
+    def _moments(self) -> list[sp.Expr]:
+        return fit_moments(self.saddle)
+
+    def _along_c(self, residual: sp.Expr) -> System:
+        error = self._moments[2]
+        definitions = {C: sp.exp(LOG_ALPHA), ALPHA: sp.sqrt(error)}
+        return System(
+            [LOG_ALPHA], [sp.log(residual, evaluate=False)], [error], self._parameters, definitions
+        )
+
+    @cached_property
+    def best_fit(self) -> System:
+        """In log c: zero where the slack in fitting the data is greatest."""
+        distance, share, _, _ = self._moments
+        return self._along_c(C**2 * share**2 / (DELTA * distance))
+
+    @cached_property
+    def misfit(self) -> System:
+        """In log c: negative where zero loss is attainable. Its output is the error there."""
+        distance, _, _, freedom = self._moments
+        return self._along_c(distance / (C * freedom) ** 2)
+
+    @cached_property
+    def misfit_at_corners(self) -> System:
+        """The same in log alpha, at a c so large that a bounded set is seen at its corners."""
+        distance, _, _, freedom = self._moments
+        residual = sp.log(distance / (C * freedom) ** 2, evaluate=False)
+        definitions = {C: LARGE_C, ALPHA: sp.exp(LOG_ALPHA)}
+        return System(
+            [LOG_ALPHA], [residual], [ALPHA**2], [LARGE_C, *self._parameters], definitions
+        )
+
+    @cached_property
+    def spare_dimension(self) -> Formula:
+        """For two cones: delta E r^2 - E w^2, which is at least 0 when they meet only at 0."""
+        distance, _, error, _ = self._moments
+        unit = dict.fromkeys((ALPHA, C), sp.S.One)
+        return Formula([replace(distance, unit) - replace(error, unit)], self._parameters)
+
+
+_compiled = lru_cache(maxsize=128)(Compiled)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A loss's side and a regularizer's, without parameters."""
+
+    loss: Side
+    regularizer: Side
+
+    @cached_property
+    def _slotted(self) -> tuple[Compiled, Inputs]:
+        slots = Slots()
+        saddle = Saddle(self.loss.envelope(slots), self.regularizer.envelope(slots))
+        return _compiled(saddle, tuple(slots.data)), Inputs(slots.data.values())
+
+    @property
+    def compiled(self) -> Compiled:
+        return self._slotted[0]
+
+    @cached_property
+    def least_delta(self) -> Fraction:
+        """Above this delta the error is bounded: the two cones of escape meet only at 0."""
+        store = Store()
+        least = least_delta(self.loss, self.regularizer, store)
+        if not unfold(least).is_Rational:
+            least = sp.Rational(Constant(least, store.data).value(256))
+        value = Fraction(str(unfold(least)))
+        simple = value.limit_denominator(10**20)  # so that delta can equal it exactly
+        return simple if abs(simple - value) < 2.0**-240 else value
+
+    @cached_property
+    def hypotheses(self) -> tuple[Hypothesis, ...]:
+        return (*self.loss.hypotheses(), *self.regularizer.hypotheses())
+
+    def inputs(self, lam: Any, delta: Any) -> Inputs:
+        return Inputs((lam, delta), self._slotted[1])
+
+
+pair = lru_cache(maxsize=256)(Pair)

@@ -1,0 +1,101 @@
+"""The criteria for the regimes in which (15) has no root, for any pair of sides.
+
+Each is a question about limits of the two sides: their tangents at the noise and the signal, or
+the constraints that they be least. docs/regimes.md derives them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from flint import arb
+
+from derive.answers.compiled import Pair, pair
+from derive.answers.search import ACCURACIES, Search, polished, reach_of
+from derive.system.regimes import least_sets, tangents
+from numeric.errors import Unconverged
+from numeric.newton import System
+from numeric.precision import MP, working
+from numeric.program import Inputs
+
+
+def _sign(margin: Callable[[int], Any]) -> int:
+    """The sign of a margin that can be had to any number of bits; 0 at a threshold."""
+    for bits in ACCURACIES[:4]:
+        value = margin(bits)
+        if abs(value) > MP.ldexp(1, 8 - bits):
+            return 1 if value > 0 else -1
+    return 0
+
+
+def recovery_margin(near: Pair, lam: Any, delta: Any, bits: int) -> Any:
+    """log(alpha^2 / E w^2) for the tangents. It has the sign of the objective's slope at 0."""
+    inputs = near.inputs(lam, delta)
+    reach = 2 * (reach_of(inputs) + bits)
+    return Search(near.compiled.system, inputs, bits).inner(MP.zero, 0, -reach, reach)[1]
+
+
+def recovers_at_a_kink(sides: Pair, lam: Any, delta: Any) -> bool:
+    near = tangents(sides.loss, sides.regularizer)
+    return bool(near) and _sign(lambda bits: recovery_margin(pair(*near), lam, delta, bits)) >= 0
+
+
+def zero_loss_errors(sides: Pair, delta: Any, bits: int) -> tuple[Any, Any] | None:
+    """The least and the greatest error among the points with zero loss and least penalty.
+
+    None if there are no such points. (0, 0) if x0 is the only one.
+    """
+    if not (constraints := least_sets(sides.loss, sides.regularizer)):
+        return None
+    least = pair(*constraints)
+    inputs, compiled = least.inputs(1.0, delta), least.compiled
+    reach = reach_of(inputs)
+    if least.loss.least_at_law and least.regularizer.least_at_law:
+        loss, regularizer = least.loss.tangent(), least.regularizer.tangent()
+        assert loss and regularizer
+        cones = pair(loss, regularizer)
+        if cones.compiled.spare_dimension.precise(cones.inputs(1.0, delta), 64)[0] >= 0:
+            return MP.zero, MP.zero
+        return MP.zero, _end(least, inputs, -reach, 1, bits)
+
+    def best(accuracy: int) -> Any:
+        search = Search(compiled.best_fit, inputs, accuracy)
+        return search.root(lambda y: search.row(0, [y]), 0, -reach, reach)
+
+    def misfit(accuracy: int) -> Any:
+        return Search(compiled.misfit, inputs, accuracy).row(0, [best(accuracy)])[0]
+
+    if _sign(misfit) >= 0:
+        return None
+    inside = best(ACCURACIES[1])
+    return _end(least, inputs, inside, -1, bits), _end(least, inputs, inside, 1, bits)
+
+
+def _end(least: Pair, inputs: Inputs, inside: Any, direction: int, bits: int) -> Any:
+    """The error at which zero loss stops being attainable, going one way from log c = `inside`."""
+    far = reach_of(inputs) + bits
+    found = _crossing(least.compiled.misfit, inputs, inside, direction, far, bits)
+    if found is None and direction > 0:
+        with working(64):
+            corners = Inputs([MP.exp(far)], inputs, spread=inputs.spread)
+        found = _crossing(least.compiled.misfit_at_corners, corners, -far, 1, far, bits)
+    if found is None:
+        raise Unconverged("the minimizers are not unique, and the range of their errors has no end")
+    return found
+
+
+def _crossing(
+    system: System, inputs: Inputs, inside: Any, direction: int, far: float, bits: int
+) -> Any:
+    for accuracy in ACCURACIES:
+        search = Search(system, inputs, accuracy)
+        lo, hi = sorted((inside, direction * far))
+        y = search.root(
+            lambda y, s=search: [direction * entry for entry in s.row(0, [y])], 0, lo, hi
+        )
+        if y == direction * far:
+            return None
+        try:
+            return polished(system, [y], inputs, bits, arb(0))[0]
+        except Unconverged:
+            continue
+    raise Unconverged("an end of the range of errors was not found")

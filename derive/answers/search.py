@@ -1,0 +1,105 @@
+"""Roots from nothing, by bracketing: slow next to Newton's method, but it cannot be lost."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import log
+from typing import Any
+
+from flint import arb
+
+from numeric.bracket import increasing_root
+from numeric.errors import Unconverged
+from numeric.newton import START_BITS, System
+from numeric.precision import MP, working
+from numeric.program import Effort, Inputs
+
+DOUBLE_REACH = 92.0  # doubles are used while every number lies within exp(+-this), about 1e40
+ACCURACIES = (30, 100, 400, 1600, 6400)  # in bits; near a threshold the first is not enough
+
+
+def reach_of(inputs: Inputs) -> float:
+    """A bound on the logarithm of any variable that is a power of the problem's numbers."""
+    return 70 + 6 * inputs.spread
+
+
+class Search:
+    """Bracketing on a system's residuals, each increasing at its root, to an accuracy in bits."""
+
+    def __init__(self, system: System, inputs: Inputs, bits: int) -> None:
+        self.system, self.inputs, self.bits = system, inputs, bits
+        self.efforts = [Effort() for _ in range(system.size)]
+
+    @cached_property
+    def _doubles_serve(self) -> bool:
+        return self.bits <= ACCURACIES[0] and self.inputs.spread < DOUBLE_REACH
+
+    def row(self, index: int, point: Sequence[Any]) -> list[Any]:
+        """A residual and its gradient: in doubles where they can tell, otherwise in Arb."""
+        if self._doubles_serve and max(map(abs, point)) < DOUBLE_REACH:
+            floats = [float(x) for x in point]
+            if row := self.system.row(index, floats, self.inputs, self.bits + 6, None):
+                return row
+        return self.system.row(index, point, self.inputs, self.bits + 6, self.efforts[index])
+
+    def root(self, function: Any, start: Any, lo: float, hi: float) -> Any:
+        tolerance = MP.ldexp(1, -self.bits)
+
+        def guarded(x: Any) -> tuple[Any, Any]:
+            value, slope = function(x)
+            # On a cliff, a tiny Newton step does not mean that the root is near.
+            return value, 0 if 1 < abs(value) < tolerance * slope else slope
+
+        with working(self.bits + 64):
+            return increasing_root(guarded, MP.mpf(start), MP.mpf(lo), MP.mpf(hi), tolerance)
+
+    def inner(self, log_alpha: Any, start: Any, lo: float, hi: float) -> tuple[Any, Any, Any]:
+        """log kappa from its own equation; then the alpha equation and its slope along that root."""
+        log_kappa = self.root(lambda k: self.row(1, (log_alpha, k))[::2], start, lo, hi)
+        with working(self.bits + 64):
+            value, by_alpha, by_kappa = self.row(0, (log_alpha, log_kappa))
+            if log_kappa not in (lo, hi):
+                miss, cross, own = self.row(1, (log_alpha, log_kappa))
+                if own > 0 and abs(miss) < own * MP.ldexp(16, -self.bits):
+                    value, by_alpha = (
+                        value - by_kappa * miss / own,
+                        by_alpha - by_kappa * cross / own,
+                    )
+        return log_kappa, value, by_alpha
+
+
+def floors(inputs: Inputs, bits: int, floor_alpha: bool) -> tuple[Inputs, float]:
+    """The inputs of the floored system, and the logarithm of its floor."""
+    depth = reach_of(inputs) + bits * log(2)
+    with working(64):
+        floor = MP.ldexp(1, -int(depth / log(2)))
+    return Inputs((floor if floor_alpha else MP.zero, floor), inputs, spread=inputs.spread), -depth
+
+
+def bracketed(system: System, inputs: Inputs, log_floor: float, bits: int) -> list[Any]:
+    """log alpha and log kappa: for each alpha, kappa from its equation; outside, alpha from its."""
+    search, reach = Search(system, inputs, bits), reach_of(inputs) + bits
+    found = [MP.zero]
+
+    def outer(log_alpha: Any) -> tuple[Any, Any]:
+        lowest = float(log_alpha) + log_floor - 2
+        found[0], value, slope = search.inner(log_alpha, found[0], lowest, 2 * reach)
+        return value, slope
+
+    lo = log_floor - bits
+    log_alpha = search.root(outer, 0, lo, reach)
+    if log_alpha in (lo, reach):
+        raise Unconverged("the equations have no root with a finite, positive error")
+    outer(log_alpha)
+    return [log_alpha, found[0]]
+
+
+def polished(
+    system: System, start: Sequence[Any], inputs: Inputs, bits: int, least: arb, near: bool = False
+) -> list[Any]:
+    """The system's outputs to `bits`. A start that is `near` is already good to START_BITS."""
+    effort = Effort()
+    if not near or bits <= START_BITS:
+        start, outputs = system.settle(start, inputs, min(bits, START_BITS), effort, least)
+        if bits <= START_BITS:
+            return outputs
+    return system.settle(system.refine(start, inputs, bits, effort), inputs, bits, effort, least)[1]

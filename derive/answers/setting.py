@@ -1,0 +1,154 @@
+"""A model with values for its parameters, checked and ready to be solved at any lam."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from derive.answers.compiled import Pair, pair
+from derive.answers.cost import cost
+from derive.answers.solve import Point, solve, vanishing_penalty
+from derive.errors import ConvergenceError, InputError, about, nearest
+from derive.model import catalogue, laws
+from derive.model.arguments import as_number
+from derive.model.exact import plain, shown
+from derive.model.functions import Unspecified
+from derive.model.parametric import Parametric
+from derive.model.spelling import name_of
+from derive.model.statement import ZERO_PLUS, Model, as_weight
+from derive.model.symbols import DELTA, parameter
+from derive.sides.build import side_of, sides_of
+from derive.sides.side import LOSS, REGULARIZER, Hypothesis, Side
+from numeric.errors import Unconverged
+
+MOMENTS = {"noise": parameter("sigma_z"), "signal": parameter("sigma_x")}
+
+
+def names_of(model: Model) -> set[str]:
+    """Every name that can be given a value."""
+    moments = {symbol.name for law, symbol in MOMENTS.items() if getattr(model, law) is None}
+    return {"delta", "lam", *moments, *(symbol.name for symbol in model.parameters)}
+
+
+def with_values(model: Model, values: Mapping[str, Any]) -> tuple[Model, dict[str, sp.Expr]]:
+    """The model with these values, each in any accepted form; and the same values, exact."""
+    exact: dict[str, sp.Expr] = {}
+    for key, given in values.items():
+        name, known = name_of(key), names_of(model)
+        if name not in known:
+            advice = nearest(name, known | {"digits"}) or f" It has {', '.join(sorted(known))}."
+            raise InputError(f"{key}: the problem has no parameter of this name.{advice}")
+        if name in exact:
+            raise InputError(f"{name}: it is given twice, under two spellings. Keep one.")
+        with about(name):
+            exact[name] = as_weight(name, given) if name in ("delta", "lam") else as_number(given)
+            if name not in ("delta", "lam") and not exact[name].is_number:
+                raise InputError(f"{shown(exact[name])} is not a number.")
+    model = replace(model, **{name: exact[name] for name in ("delta", "lam") if name in exact})
+    numbers = {parameter(n): v for n, v in exact.items() if n not in ("delta", "lam")}
+    return model.given(numbers), exact
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Nothing that affects the answer lacks a value, except perhaps lam."""
+
+    model: Model
+    values: tuple[tuple[str, sp.Expr], ...]  # those of the parameters
+
+    @cached_property
+    def sides(self) -> Pair:
+        return pair(*sides_of(self.model))
+
+    @cached_property
+    def hypotheses(self) -> tuple[Hypothesis, ...]:
+        return self.sides.hypotheses
+
+    @cached_property
+    def delta(self) -> Any:
+        return plain(self.model.delta)
+
+    @cached_property
+    def lam(self) -> Any:
+        """The weight to solve at: 1 where it has no effect."""
+        lam = self.model.lam.xreplace({DELTA: self.model.delta})
+        if self.sides.regularizer.is_constraint or lam == ZERO_PLUS:
+            return 1.0
+        require_values(lam.free_symbols)
+        return plain(as_weight("lam", lam))
+
+    def solve(self, lam: Any, digits: int | None) -> Point:
+        try:
+            if self.model.lam is ZERO_PLUS:
+                return vanishing_penalty(self.sides, self.delta, digits)[0]
+            return solve(self.sides, lam, self.delta, digits)
+        except Unconverged as error:
+            raise failure("the saddle point", error) from None
+
+    def cost(self, lam: Any, point: Point, digits: int | None) -> Any:
+        sides = self.sides
+        if self.model.lam is ZERO_PLUS:
+            sides = pair(*sides_of(replace(self.model, lam=sp.S.Zero)))
+        try:
+            return cost(sides, lam, self.delta, point, digits)
+        except Unconverged as error:
+            raise failure("the cost", error) from None
+
+
+def failure(what: str, error: Unconverged) -> ConvergenceError:
+    return ConvergenceError(
+        f"{what} was not found to the digits asked for: {error}. Try less extreme values."
+    )
+
+
+def require_values(symbols: Iterable[sp.Symbol]) -> None:
+    if names := sorted(symbol.name for symbol in symbols):
+        raise InputError(
+            f"no value for {', '.join(names)}. Give one as a keyword, {names[0]}=..., or on the "
+            f"command line as --set {names[0]}=..."
+        )
+
+
+def setting(model: Model, values: Mapping[str, Any]) -> Setting:
+    """Gives a model its values, drops what does not affect the answer, and checks the rest."""
+    model, exact = with_values(model, values)
+    if isinstance(model.loss, Unspecified):
+        raise InputError("loss: none was given. Name one, such as square or huber(1).")
+    if isinstance(model.regularizer, Unspecified):
+        raise InputError(
+            "regularizer: it is still generic. Name one; for no regularizer, say none."
+        )
+    if model.lam.xreplace({DELTA: model.delta}) == 0:
+        model = replace(model, lam=sp.S.Zero)
+        if sides_of(model)[1] == side_of(catalogue.none(), None, REGULARIZER):
+            model = replace(model, regularizer=catalogue.none())
+    require_values(_parameters(model.loss, model.regularizer, model.row_scale))
+    loss, regularizer = sides_of(model)
+    model = replace(
+        model,
+        noise=_needed_law(model.noise, loss, LOSS.law, exact),
+        signal=_needed_law(model.signal, regularizer, REGULARIZER.law, exact),
+    )
+    require_values(_parameters(model.noise, model.signal) | model.delta.free_symbols)
+    result = Setting(model, tuple((n, v) for n, v in exact.items() if n not in ("delta", "lam")))
+    result.hypotheses  # noqa: B018 (it refuses a problem whose error has no limit)
+    return result
+
+
+def _parameters(*parts: Parametric | None) -> set[sp.Symbol]:
+    return {symbol for part in parts if part for symbol in part.parameters}
+
+
+def _needed_law(
+    law: laws.Law | None, side: Side, name: str, values: dict[str, sp.Expr]
+) -> laws.Law | None:
+    if side.reads == "nothing" or law is not None:
+        return None if side.reads == "nothing" else law
+    moment = MOMENTS[name].name
+    if side.reads == "second moment" and moment in values:
+        with about(moment):
+            return laws.normal(sp.S.Zero, values[moment])
+    other = f", or its root mean square {moment}" if side.reads == "second moment" else ""
+    raise InputError(f"{name}: it is still generic. Give a law such as normal(0, 1){other}.")

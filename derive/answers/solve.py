@@ -1,0 +1,183 @@
+"""The saddle point of a pair of sides at one delta and lam, in whichever regime it lies."""
+
+from enum import StrEnum
+from math import log, sqrt
+from typing import Any, NamedTuple
+
+from flint import arb
+
+from derive.answers import regimes
+from derive.answers.compiled import Pair, pair
+from derive.answers.search import ACCURACIES, DOUBLE_REACH, bracketed, floors, polished
+from derive.errors import TheoryError
+from derive.sides.build import unpenalized
+from numeric.errors import Unconverged
+from numeric.newton import START_BITS
+from numeric.precision import MP, bits_for, working
+from numeric.program import Inputs
+
+DOUBLE_DIGITS = 12
+DOUBLE_TOLERANCE = 0.99 * 10.0**-DOUBLE_DIGITS
+GUARD_DIGITS = 8  # so that the digits printed are rounded correctly
+START = (log(0.6), log(0.6))
+NAN, INF = MP.nan, MP.inf
+
+
+class Regime(StrEnum):
+    INTERIOR = "interior"
+    INTERPOLATION = "interpolation"
+    EXACT_RECOVERY = "exact_recovery"
+    UNBOUNDED = "unbounded"
+    NON_UNIQUE = "non_unique"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Point(NamedTuple):
+    """Floats, or mpmath numbers with guard digits."""
+
+    regime: Regime
+    method: str
+    mse: Any
+    alpha: Any
+    beta: Any
+    nu: Any
+    kappa: Any
+    tau_g: Any
+    tau_h: Any
+    mse_range: tuple[Any, Any] | None = None
+    zero_loss: bool = False  # whether loss and penalty are both least, so that beta is 0
+
+
+def bits_of(digits: int | None) -> int:
+    return bits_for(DOUBLE_DIGITS + 4 if digits is None else digits + GUARD_DIGITS)
+
+
+def solve(sides: Pair, lam: Any, delta: Any, digits: int | None) -> Point:
+    """Floats where doubles can prove 12 digits and no more are asked for; else mpmath numbers.
+
+    A root of (15) with a regular Jacobian is the saddle point, by convexity. So the other regimes
+    are tested only when Newton's method has not found one.
+    """
+    if not is_bounded(sides, delta):
+        return Point(Regime.UNBOUNDED, "closed_form", INF, INF, *[NAN] * 5, zero_loss=True)
+    inputs, bits = sides.inputs(lam, delta), bits_of(digits)
+    point = _closed_form(sides, inputs, digits) or _newton(sides, inputs, digits)
+    if point is None:
+        if errors := regimes.zero_loss_errors(sides, delta, bits):
+            return _zero_loss(errors)
+        if regimes.recovers_at_a_kink(sides, lam, delta):
+            zero = MP.zero  # beta and tau_h range over an interval, and nu is tau_h/alpha
+            return Point(Regime.EXACT_RECOVERY, "numeric", zero, zero, NAN, INF, zero, zero, NAN)
+        point = _bracketed(sides, inputs, digits)
+    return _interpolating(point) if _has_zero_residual(sides, point, inputs) else point
+
+
+def is_bounded(sides: Pair, delta: Any) -> bool:
+    return not sides.least_delta or bool(delta > sides.least_delta)
+
+
+def _interior(method: str, mse: Any, beta: Any, nu: Any, kappa: Any) -> Point:
+    alpha = sqrt(mse) if isinstance(mse, float) else MP.sqrt(mse)
+    return Point(Regime.INTERIOR, method, mse, alpha, beta, nu, kappa, kappa * beta, nu * alpha)
+
+
+def _closed_form(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
+    formula = sides.compiled.closed_form
+    if formula is None:
+        return None
+    in_range = digits is None and inputs.spread < DOUBLE_REACH
+    values = in_range and formula.doubles(inputs, DOUBLE_TOLERANCE / 2)  # tau_g is a product
+    mse, beta2, nu, kappa = values = values or formula.precise(inputs, bits_of(digits))
+    if min(values) <= 0:
+        return None
+    with working(bits_of(digits) + 8):
+        beta = sqrt(beta2) if isinstance(beta2, float) else MP.sqrt(beta2)
+        return _interior("closed_form", mse, beta, nu, kappa)
+
+
+def _negligible(digits: int | None) -> arb:
+    """What counts as zero: the end of the range of doubles, or of any use."""
+    return arb((1, -1200 if digits is None else -(2**100)))
+
+
+def _newton(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
+    system = sides.compiled.system
+    estimate = system.quick(START, inputs, DOUBLE_REACH) if inputs.spread < DOUBLE_REACH else None
+    if estimate is None:
+        return None
+    if digits is None and estimate.error < DOUBLE_TOLERANCE:
+        return _interior("numeric", *estimate.outputs)
+    near = estimate.drift < 2.0**-START_BITS
+    try:
+        outputs = polished(
+            system, estimate.point, inputs, bits_of(digits), _negligible(digits), near
+        )
+    except Unconverged:
+        return None
+    with working(bits_of(digits) + 8):
+        return _interior("numeric", *outputs)
+
+
+def _bracketed(sides: Pair, inputs: Inputs, digits: int | None) -> Point:
+    system, bits = sides.compiled.floored, bits_of(digits)
+    # At a kink or without noise the loss sees alpha in proportion, however small it is.
+    proportional = sides.loss.kink_at_law or sides.loss.least_at_law
+    inputs, log_floor = floors(inputs, bits, not proportional)
+    for accuracy in ACCURACIES:
+        try:
+            start = bracketed(system, inputs, log_floor, accuracy)
+            outputs = polished(system, start, inputs, bits, _negligible(digits))
+        except Unconverged:
+            if accuracy >= ACCURACIES[2] + 4 * inputs.length:
+                raise
+        else:
+            with working(bits + 8):
+                return _interior("numeric", *outputs)
+    raise Unconverged("the problem is too close to a threshold")
+
+
+def _has_zero_residual(sides: Pair, point: Point, inputs: Inputs) -> bool:
+    margin = sides.compiled.zero_residual
+    if margin is None:
+        return False
+    return margin.precise(Inputs((point.alpha, point.kappa), inputs), 8)[0] < 0
+
+
+def _interpolating(point: Point) -> Point:
+    return point._replace(regime=Regime.INTERPOLATION)
+
+
+def _zero_loss(errors: tuple[Any, Any]) -> Point:
+    zero = MP.zero
+    if errors[1] == 0:
+        return Point(
+            Regime.EXACT_RECOVERY, "numeric", zero, zero, zero, NAN, NAN, zero, zero, None, True
+        )
+    return Point(Regime.NON_UNIQUE, "numeric", NAN, NAN, zero, zero, INF, NAN, zero, errors, True)
+
+
+def vanishing_penalty(sides: Pair, delta: Any, digits: int | None) -> tuple[Point, Pair]:
+    """The limit as lam falls to 0, and the pair of sides that it is the saddle point of.
+
+    Where the problem without a penalty has one minimizer, that is the limit. Otherwise the loss is
+    zero at many points, and the limit is the one among them with the least penalty.
+    """
+    free = pair(sides.loss, unpenalized(sides.regularizer))
+    point = solve(free, 1.0, delta, digits)
+    if point.regime not in (Regime.UNBOUNDED, Regime.NON_UNIQUE) or sides.regularizer.is_constraint:
+        return point, free
+    fit = sides.loss.minimizers()
+    if fit is None:
+        raise TheoryError('lam: the loss has no known minimum, so "0+" has no limit. Use lam > 0.')
+    at_threshold = delta == free.least_delta
+    if not fit.square_integrable or (at_threshold and not sides.loss.least_at_law):
+        return point, free
+    limit = solve(pair(fit, sides.regularizer), 1.0, delta, digits)
+    zero = MP.zero
+    if limit.regime == Regime.INTERIOR:  # beta and nu shrink like lam, and kappa grows like 1/lam
+        limit = _interpolating(limit)._replace(beta=zero, nu=zero, kappa=INF, tau_h=zero)
+    elif limit.regime == Regime.EXACT_RECOVERY:
+        limit = limit._replace(beta=zero, nu=NAN, kappa=NAN, tau_h=zero)
+    return limit._replace(zero_loss=True), free

@@ -1,0 +1,1 @@
+"""What the user states: functions, laws and numbers, from Python objects or from text."""

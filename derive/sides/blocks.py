@@ -1,0 +1,130 @@
+"""The sum of the 2-norms of blocks (Remark 4.3.4). All depends on a block's length alone."""
+
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from derive.errors import TheoryError
+from derive.model.components import Normal
+from derive.sides.gaussian import spread_of
+from derive.sides.mixture import sources_of, without_atoms
+from derive.sides.norms import Norm
+from derive.sides.scalar import Cornered
+from derive.sides.separable import CURVATURE, ENVELOPE, SLOPE, as_integrand
+from derive.sides.side import Envelope, Side
+from derive.sides.sources import Normals
+from derive.sides.store import Store
+from numeric.special import LowerGamma, ScaledBesselI, UpperGamma
+from numeric.terms import Named, Own, Quadrature
+
+ZERO, ONE = sp.S.Zero, sp.S.One
+LENGTH = Own("y", positive=True)
+
+
+@dataclass(frozen=True)
+class GroupSide(Norm):
+    block: sp.Expr
+
+    def _parts(self, store: Store) -> tuple[Normals, ...]:
+        """The centred components together, and each of the others alone."""
+        law = self.known_law
+        if not all(isinstance(component, Normal) for _, component in law.terms):
+            raise TheoryError(
+                f"{self.role.law}: group_l1 needs blocks whose length has a known law. Use a "
+                "mixture of point and normal components."
+            )
+        centred = tuple(term for term in law.terms if term[1].mean == 0)  # type: ignore[attr-defined]
+        groups = [centred, *((term,) for term in law.terms if term not in centred)]
+        parts = (s for g in groups for s in sources_of(replace(law, terms=g), self.role, store))
+        return tuple(part for part in parts if isinstance(part, Normals))
+
+    def envelope(self, store: Store) -> "Blocks":
+        return Blocks(self.block, self._parts(store))
+
+    def size(self, store: Store) -> sp.Expr:
+        return self.envelope(store).baseline()
+
+    @property
+    def kink_at_law(self) -> bool:
+        return bool(without_atoms(self.known_law, [ZERO])[0])
+
+    def tangent(self) -> Side:
+        return GroupTangent(self.law, self.role, self.block)
+
+
+@dataclass(frozen=True)
+class GroupTangent(GroupSide):
+    """The norm itself on the zero blocks, and a slope of unit length on the others."""
+
+    def envelope(self, store: Store) -> Envelope:  # type: ignore[override]
+        atoms, rest = without_atoms(self.known_law, [ZERO])
+        at_zero = replace(rest, terms=((ONE, Normal(ZERO, ZERO)),))
+        corner = GroupSide(at_zero, self.role, self.block).envelope(store)
+        corners = tuple((store.number(weight), corner) for weight in atoms.values())
+        return Cornered(corners, store.number(rest.weight) / self.block)
+
+
+@dataclass(frozen=True)
+class Blocks(Envelope):
+    size: sp.Expr
+    parts: tuple[Normals, ...]
+
+    @property
+    def _chi_mean(self) -> sp.Expr:
+        """The mean length of a standard normal block."""
+        half = self.size / 2
+        if half.is_number and half > 8:
+            logs = sp.loggamma(half + ONE / 2, evaluate=False) - sp.loggamma(half, evaluate=False)
+            return Named("chibar", sp.sqrt(2) * sp.exp(logs, evaluate=False), positive=True)
+        return Named(
+            "chibar", sp.sqrt(2) * sp.gamma(half + ONE / 2) / sp.gamma(half), positive=True
+        )
+
+    def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        front, integrand = as_integrand(form, c)
+        d, y = self.size, LENGTH
+        # Per coordinate: the block's envelope, its squared gradient, and its Laplacian.
+        short = {ENVELOPE: y**2 / (2 * tau * d), SLOPE**2: y**2 / (tau**2 * d), CURVATURE: 1 / tau}
+        long = {ENVELOPE: (y - tau / 2) / d, SLOPE**2: 1 / d, CURVATURE: (d - 1) / (d * y)}
+        inner, outer = (sp.expand(integrand.xreplace(case)) for case in (short, long))
+        total = sp.Add(*(part.mix(self._expect(inner, outer, tau, part, c)) for part in self.parts))
+        return front * (total - (self.baseline() if integrand.has(ENVELOPE) else 0))
+
+    def baseline(self) -> sp.Expr:
+        def length(part: Normals) -> sp.Expr:
+            if part.mean == 0:
+                return sp.sqrt(part.variance) * self._chi_mean
+            if part.variance == 0:
+                return abs(part.mean) * sp.sqrt(self.size)
+            return self._expect(ZERO, LENGTH, ZERO, part, ZERO)
+
+        return sp.Add(*(part.mix(length(part)) for part in self.parts)) / self.size
+
+    def _expect(
+        self, inner: sp.Expr, outer: sp.Expr, edge: sp.Expr, part: Normals, c: sp.Expr
+    ) -> sp.Expr:
+        """E h(|V|), where h is `inner` below the edge and `outer` above it."""
+        d, s = self.size, spread_of(c, part.variance, part.letters.spread)
+        if part.mean != 0:
+            a, y = abs(part.mean) * sp.sqrt(d), LENGTH
+            bessel = ScaledBesselI(d / 2 - 1, a * y / s**2)
+            pdf = y / s**2 * (y / a) ** (d / 2 - 1) * sp.exp(-((y - a) ** 2) / (2 * s**2)) * bessel
+            marks = [(sp.sqrt(a**2 + d * s**2), s)]
+            cases = ((inner, edge * y, ONE), (outer, edge + y, sp.oo))
+            return sp.Add(
+                *(
+                    Quadrature((h * pdf).xreplace({y: at}) * at.diff(y), y, 0, hi, at, marks)
+                    for h, at, hi in cases
+                    if h != 0
+                )
+            )
+        cut = Named(part.letters.knot, edge**2 / (2 * s**2), positive=True)
+        moments = {-1: self._chi_mean / (d - 1), 0: ONE, 1: self._chi_mean, 2: d}
+        return sp.Add(
+            *(
+                sp.factor(h.coeff(LENGTH, n) * moment) * s**n * share((d + n) / 2, cut)
+                for h, share in ((inner, LowerGamma), (outer, UpperGamma))
+                for n, moment in moments.items()
+                if h.coeff(LENGTH, n) != 0
+            )
+        )

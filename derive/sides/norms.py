@@ -1,0 +1,169 @@
+"""Norms of the whole vector: the 2-norm of (44), and the largest magnitude."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+import sympy as sp
+
+from derive.errors import InputError, TheoryError
+from derive.model.laws import Law
+from derive.model.symbols import TAU, C
+from derive.sides.gaussian import Span
+from derive.sides.mixture import second_moment, sources_of, tail_index
+from derive.sides.prox import X
+from derive.sides.scalar import DIRECTIONS, Cornered, Separable, constraint, no_limit
+from derive.sides.separable import Piecewise
+from derive.sides.side import VALUE, Envelope, Explicit, Hypothesis, Role, Side
+from derive.sides.sources import Source
+from derive.sides.store import Store
+from numeric.terms import Named, Own, Root
+
+ZERO = sp.S.Zero
+
+
+@dataclass(frozen=True)
+class Norm(Side):
+    """A norm, which is least at zero alone and has a kink there."""
+
+    law: Law | None
+    role: Role
+
+    @property
+    def known_law(self) -> Law:
+        if self.law is None:
+            raise InputError(f"{self.role.law}: this {self.role.name} needs a law. Give one.")
+        return self.law
+
+    @abstractmethod
+    def size(self, store: Store) -> sp.Expr:
+        """The norm of the noise or the signal, per coordinate."""
+
+    def depth(self, store: Store) -> sp.Expr | None:
+        return -self.size(store) if self.finite_at_law else None
+
+    @property
+    def least_at_law(self) -> bool:
+        return self.known_law.support == (0, 0)
+
+    @property
+    def kink_at_law(self) -> bool:
+        return self.least_at_law
+
+    def minimizers(self) -> Side:
+        return Separable(constraint(ZERO, ZERO), self.law, self.role)
+
+    def hypotheses(self) -> list[Hypothesis]:
+        index = min(tail_index(self.known_law, d) for d in DIRECTIONS)
+        if index <= 2:
+            raise TheoryError(no_limit(self.role, index, "Assumption 1"))
+        return [Hypothesis("Assumption 1", f"the {self.role.law} has a second moment", True)]
+
+
+@dataclass(frozen=True)
+class Linear(Side):
+    """The tangent of a function that is smooth at the law: only its mean square slope matters."""
+
+    square: sp.Expr
+    role: Role
+
+    def envelope(self, store: Store) -> Envelope:
+        return Cornered((), self.square)
+
+
+@dataclass(frozen=True)
+class L2Side(Norm):
+    """sqrt(n) times the 2-norm."""
+
+    @property
+    def reads(self) -> Literal["second moment"]:
+        return "second moment"
+
+    def _moment(self, store: Store) -> sp.Expr:
+        return second_moment(self.law and sources_of(self.law, self.role, store), self.role)
+
+    def size(self, store: Store) -> sp.Expr:
+        return sp.powdenest(sp.sqrt(self._moment(store)), force=True) / sp.sqrt(self.role.count)
+
+    def envelope(self, store: Store) -> Envelope:
+        moment, count = self._moment(store), self.role.count
+        spread, size = sp.sqrt(C**2 + moment), sp.powdenest(sp.sqrt(moment), force=True)
+        shrunk = (spread - size) / sp.sqrt(count) - TAU / (2 * count)
+        zeroed = spread**2 / (2 * TAU) - size / sp.sqrt(count)
+        reach = sp.sqrt(count) * spread
+        return Shrinking(sp.Piecewise((shrunk, reach >= TAU), (zeroed, True)), reach)
+
+    def tangent(self) -> Side:
+        return self if self.least_at_law else Linear(1 / self.role.count, self.role)
+
+
+@dataclass(frozen=True)
+class Shrinking(Explicit):
+    """An explicit envelope whose prox is zero once tau passes `reach`."""
+
+    reach: sp.Expr
+
+    def zero_residual(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        return self.reach.xreplace({C: c}) - tau
+
+
+@dataclass(frozen=True)
+class LinfSide(Norm):
+    """n times the largest magnitude."""
+
+    @property
+    def finite_at_law(self) -> bool:
+        return not any(end.is_infinite for end in self.known_law.support)
+
+    @property
+    def kink_at_law(self) -> bool:
+        return self.finite_at_law  # it has one if an atom sits at the edge; the tangent tells
+
+    def tangent(self) -> Side | None:
+        return super().tangent() if self.finite_at_law else None
+
+    def size(self, store: Store) -> sp.Expr:
+        edge = sp.Max(*map(abs, self.known_law.support))
+        return store.number(edge) / self.role.count if self.finite_at_law else ZERO
+
+    def envelope(self, store: Store) -> Envelope:
+        return Clipping(self.role, sources_of(self.known_law, self.role, store), self.size(store))
+
+    def hypotheses(self) -> list[Hypothesis]:
+        bounded = "the norm's slope is at most a constant times sqrt(n)"
+        return [
+            *super().hypotheses(),
+            Hypothesis("Section 2.2", bounded, False),
+            Hypothesis("Assumption 1", f"the {self.role.law} is bounded", self.finite_at_law),
+        ]
+
+
+@dataclass(frozen=True)
+class Clipping(Envelope):
+    """The prox clips at a level theta: the envelope is that of the best constraint |x| <= theta."""
+
+    role: Role
+    sources: tuple[Source, ...]
+    size: sp.Expr
+
+    def _clipped_off(self, level: sp.Expr, c: sp.Symbol) -> sp.Expr:
+        """E (|V| - level)_+."""
+        spans = [
+            Span(-sp.oo, -level, -X - level),
+            Span(-level, level, ZERO),
+            Span(level, sp.oo, X - level),
+        ]
+        spans = [span for span in spans if span.lo != span.hi]
+        return sp.Add(*(source.smoothed(spans, c) for source in self.sources))
+
+    def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        unknown = Own("theta", positive=True)
+        root = Root(tau - self.role.count * self._clipped_off(unknown, c), unknown)
+        level = Named("theta", root, nonnegative=True)
+        inner = Piecewise(constraint(-level, level), self.role, self.sources, ())
+        return inner.combine(form, c, tau) + form.diff(VALUE) * (
+            level / self.role.count - self.size
+        )
+
+    def zero_residual(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        return self.role.count * self._clipped_off(ZERO, c) - tau

@@ -1,0 +1,168 @@
+"""The arithmetics for code with long sums, integrals or roots: arrays of doubles or of balls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from numeric import quadrature
+from numeric.bracket import increasing_root
+from numeric.errors import Unconverged
+from numeric.precision import MP
+from numeric.scalars import BALL_FUNCTIONS, ELEMENTARY, SCIPY_NAMES, TAIL, Functions, ball
+
+Body = Callable[..., tuple[Any, ...]]
+
+
+def _total(body: Body, table: np.ndarray, axes: int) -> list[Any]:
+    """Sums over a table's rows, which take a new leading axis, in chunks that fit the cache."""
+    chunk = 256 if axes else 8192
+    sums = []
+    for start in range(0, len(table), chunk):
+        columns = [column.reshape(-1, *[1] * axes) for column in table[start : start + chunk].T]
+        terms = np.broadcast_arrays(columns[0], *body(*columns))[1:]
+        sums.append([term.sum(axis=0) for term in terms])
+    return [np.sum(parts, axis=0) for parts in zip(*sums, strict=True)]
+
+
+def _one_by_one(body: Body) -> Body:
+    """The body on arrays, for one that holds a root or an integral which needs scalars."""
+
+    def spread(*columns: np.ndarray) -> tuple[np.ndarray, ...]:
+        return tuple(np.array([body(*row) for row in zip(*columns, strict=True)]).T)
+
+    return spread
+
+
+def _root(evaluate: Callable[[Any], tuple[Any, Any]], reach: Any, tolerance: Any) -> Any:
+    """The logarithm of the root of an increasing function, or None if it has none above zero."""
+
+    def checked(y: Any) -> tuple[Any, Any]:
+        value, slope = evaluate(y)
+        if value != value:
+            raise Unconverged("an equation is not finite at this precision")
+        return value, slope
+
+    y = increasing_root(checked, reach * 0, -reach, reach, tolerance)
+    if y == reach:
+        raise Unconverged("an equation has no root")
+    return None if y == -reach else y
+
+
+@dataclass(frozen=True)
+class DoubleArrays:
+    """NumPy doubles. Use inside `np.errstate(all="ignore")`: a breakdown shows as NaN."""
+
+    bits = 53
+    goal = 48
+
+    @property
+    def functions(self) -> Functions:
+        return _double_functions(self)
+
+    def number(self, value: Fraction | float | arb) -> Any:
+        return np.float64(value)
+
+    def array(self, values: Any) -> np.ndarray:
+        return np.array(values, dtype=float)
+
+    def midpoints(self, values: Any) -> Any:
+        return values
+
+    def magnitudes(self, values: Any) -> Any:
+        return abs(values)
+
+    def finite(self, values: Any) -> Any:
+        return np.isfinite(values)
+
+    def root(self, body: Body) -> Any:
+        def evaluate(y: float) -> tuple[float, float]:
+            value, slope = body(np.exp(y))
+            return float(value), float(slope * np.exp(y))
+
+        y = _root(evaluate, 150.0, 1e-9)
+        return np.float64(0) if y is None else np.exp(y)
+
+
+@cache
+def _double_functions(arithmetic: DoubleArrays) -> Functions:
+    from scipy import special
+
+    def erf_between(lo: Any, hi: Any) -> Any:
+        lo, hi = np.where(hi < -TAIL, -hi, lo), np.where(hi < -TAIL, -lo, hi)
+        tail = special.erfc(lo) - special.erfc(hi)
+        return np.where(lo > TAIL, tail, special.erf(hi) - special.erf(lo))[()]
+
+    return {
+        **{name: getattr(np, name, None) or getattr(special, name) for name in ELEMENTARY},
+        **{name: getattr(special, theirs) for name, theirs in SCIPY_NAMES.items()},
+        "erf_between": erf_between,
+        "sech": lambda x: 1 / np.cosh(x),
+        "select": lambda left, right, a, b: np.where(left < right, a, b)[()],
+        "ratio": lambda p, q: np.float64(p / q),
+        "pi": lambda: np.float64(np.pi),
+        "total": _total,
+        "one_by_one": _one_by_one,
+        "integrate": partial(quadrature.integrate, arithmetic),
+        "root": arithmetic.root,
+    }
+
+
+def _elementwise(function: Callable[..., Any], arity: int = 1) -> Any:
+    return np.frompyfunc(function, arity, 1)
+
+
+@dataclass(frozen=True)
+class BallArrays:
+    """Arb balls, alone or in object arrays. Use inside `working(bits)`.
+
+    A radius bounds the rounding error, and includes each integral's measured error.
+    """
+
+    bits: int
+    goal: int  # the relative accuracy of integrals, in bits
+
+    @property
+    def functions(self) -> Functions:
+        return {**_ball_functions(), "integrate": self.integrate, "root": self.root}
+
+    def number(self, value: Fraction | float | arb) -> arb:
+        return ball(value)
+
+    def array(self, values: Any) -> np.ndarray:
+        return _elementwise(arb)(np.array(values, dtype=object))
+
+    def midpoints(self, values: Any) -> Any:
+        return _elementwise(arb.mid)(values)
+
+    def magnitudes(self, values: Any) -> Any:
+        return _elementwise(lambda x: arb(x).abs_upper())(values)
+
+    def finite(self, values: Any) -> Any:
+        return _elementwise(arb.is_finite)(values).astype(bool)
+
+    def integrate(self, body: Body, checked: int, *domain: Any) -> tuple[Any, Any]:
+        values, errors = quadrature.integrate(self, body, checked, *domain)
+        values[:checked] += errors * arb(0, 1)
+        return values, errors
+
+    def root(self, body: Body) -> arb:
+        def evaluate(y: Any) -> tuple[Any, Any]:
+            x = arb(MP.exp(y))
+            value, slope = body(x)
+            return MP.mpf(value), MP.mpf(slope * x)
+
+        y = _root(evaluate, MP.mpf(4096), MP.ldexp(1, -self.bits * 3 // 5))
+        return arb(0 if y is None else MP.exp(y))
+
+
+@cache
+def _ball_functions() -> Functions:
+    arities = {"select": 4, "erf_between": 2} | dict.fromkeys(SCIPY_NAMES, 2)
+    arities |= dict.fromkeys((*ELEMENTARY, "sech", "loggamma", "digamma"), 1)
+    spread = {name: _elementwise(BALL_FUNCTIONS[name], n) for name, n in arities.items()}
+    return {**BALL_FUNCTIONS, **spread, "total": _total, "one_by_one": _one_by_one}

@@ -1,0 +1,271 @@
+"""Double-exponential quadrature on arrays of doubles or of balls, with a measured error.
+
+The error reported is the change from halving the step. That is far above the true error of a rule
+that has converged, and it is what decides whether a result's digits are accepted.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from math import asinh, ceil, log, log2, pi
+from typing import Any, Protocol
+
+import numpy as np
+
+from numeric.errors import Unconverged
+
+FIRST_LEVEL = 2  # a step of 1/4
+MAX_PANELS = 600
+MAX_SPAN = 56  # in first-level steps: nodes as close as exp(-2e6) to an end
+REACH = 200  # features are looked for within exp(+-REACH) of the limits
+
+Body = Callable[[Any], tuple[Any, ...]]
+
+
+class Arrays(Protocol):
+    """What the rule needs of an arithmetic."""
+
+    @property
+    def bits(self) -> int: ...
+    @property
+    def goal(self) -> int: ...
+    @property
+    def functions(self) -> dict[str, Any]: ...
+    def array(self, values: Any) -> np.ndarray: ...
+    def midpoints(self, values: Any) -> Any: ...
+    def magnitudes(self, values: Any) -> Any: ...
+    def finite(self, values: Any) -> Any: ...
+
+
+@lru_cache(maxsize=512)
+def _grid(arithmetic: Arrays, level: int, first: int, last: int) -> tuple[np.ndarray, ...]:
+    """t, exp(pi sinh t) and its derivative, at the points that a level adds in first..last."""
+    scale = 2 ** (level - FIRST_LEVEL)
+    steps = (
+        np.arange(first * scale + 1, last * scale, 2) if scale > 1 else np.arange(first, last + 1)
+    )
+    f, t = arithmetic.functions, arithmetic.array(steps / 2**level)
+    growth = f["exp"](f["pi"]() * f["sinh"](t))
+    return steps, growth, f["pi"]() * f["cosh"](t) * growth
+
+
+@dataclass
+class Panel:
+    """An interval with at least one finite end, and the rule's state on it."""
+
+    lo: Any
+    hi: Any
+    finest: Any  # the narrowest width that the nodes must reach into, at either end
+    scale: Any  # the typical distance from the finite end, if there is only one
+    span: tuple[int, int] = (0, 0)
+    level: int = FIRST_LEVEL
+    terms: Any = None  # weighted first-level values, by node
+    value: Any = None
+    size: Any = None  # the integral of the magnitude
+    change: Any = None
+    settled: bool = False
+
+    def nodes(self, arithmetic: Arrays) -> tuple[np.ndarray, np.ndarray]:
+        steps, growth, slope = _grid(arithmetic, self.level, *self.span)
+        if self.lo is None or self.hi is None:
+            offset = growth * self.scale
+            return (self.hi - offset if self.lo is None else offset + self.lo), slope * self.scale
+        share = (self.hi - self.lo) / (growth + 1)
+        # Measured from the nearer end, so that a singularity there is resolved.
+        x = np.where(steps < 0, share * growth + self.lo, self.hi - share)
+        return x, share * (slope / (growth + 1))
+
+
+class Rule:
+    """Integrates several functions at once. The first `checked` of them decide the step."""
+
+    def __init__(self, arithmetic: Arrays, body: Body, checked: int, axes: int) -> None:
+        self.arithmetic, self.body, self.checked, self.axes = arithmetic, body, checked, axes
+        self.max_level = max(7, ceil(log2(arithmetic.goal)) + 2)
+
+    def integrate(self, panels: list[Panel]) -> tuple[Any, Any]:
+        self._begin(panels, 0)
+        while len(panels) <= MAX_PANELS:
+            size = sum(panel.size for panel in panels)
+            todo = [p for p in panels if not p.settled and self._excess(p, size) > -2]
+            if not todo:
+                return sum(p.value for p in panels), sum(self._error(p) for p in panels)
+            for panel in todo:
+                if panel.level < self.max_level:
+                    self._refine(panel)
+                else:
+                    halves = _halve(panel, self.arithmetic)
+                    self._begin(halves, size)
+                    panels = [p for p in panels if p is not panel] + halves
+        raise Unconverged("an integrand has too many narrow features")
+
+    def _evaluate(self, panel: Panel) -> np.ndarray:
+        """Weighted values, indexed by node, by function and by the enclosing loops."""
+        x, weights = (a.reshape(-1, *[1] * self.axes) for a in panel.nodes(self.arithmetic))
+        weights = weights / 2**panel.level
+        return np.stack(np.broadcast_arrays(*(weights * f for f in self.body(x))), axis=1)
+
+    def _bits_above(self, small: Any, size: Any) -> np.ndarray:
+        """log2(small / size) + goal, as floats: positive where `small` matters."""
+        empty = np.asarray(size == 0, dtype=bool)
+        ratio = np.where(small == 0, 1, small) / np.where(empty, 1, size)
+        bits = np.asarray(self.arithmetic.functions["log"](ratio)).astype(float) / log(2)
+        return np.where(small == 0, -np.inf, bits + self.arithmetic.goal)
+
+    def _excess(self, panel: Panel, size: Any) -> float:
+        # Two coarse levels can agree by chance; only a negligible panel stops that early.
+        error = panel.change if panel.level > FIRST_LEVEL + 1 else panel.size * 1024
+        return float(self._bits_above(error, size).max())
+
+    def _begin(self, panels: list[Panel], known_size: Any) -> None:
+        """Takes the first level, and keeps to the nodes that matter."""
+        for panel in panels:
+            length = panel.scale if panel.lo is None or panel.hi is None else panel.hi - panel.lo
+            depth = self.arithmetic.goal * log(2) + 12
+            depth += float(self.arithmetic.functions["log"](length / panel.finest + 1))
+            reach = ceil(2**FIRST_LEVEL * asinh(depth / pi))
+            panel.span = (-reach, reach)
+            self._first_level(panel)
+        size = known_size + sum(panel.size for panel in panels)
+        for panel in panels:
+            while not self._trim(panel, size):
+                before = panel.size
+                self._first_level(panel)
+                size = self.arithmetic.magnitudes(size - before + panel.size)
+
+    def _first_level(self, panel: Panel) -> None:
+        panel.terms = self._evaluate(panel)
+        magnitudes = self.arithmetic.magnitudes(panel.terms[:, : self.checked])
+        panel.size = self.arithmetic.magnitudes(magnitudes[self._finite(panel.terms)].sum(axis=0))
+
+    def _finite(self, terms: np.ndarray) -> np.ndarray:
+        return self.arithmetic.finite(terms).reshape(len(terms), -1).all(axis=1)
+
+    def _trim(self, panel: Panel, size: Any) -> bool:
+        """Narrows the span to the terms that matter, or widens it and says so by False."""
+        terms, finite = panel.terms, self._finite(panel.terms)
+        bits = self._bits_above(self.arithmetic.magnitudes(terms[:, : self.checked]), size)
+        matters = np.flatnonzero(finite & (bits.reshape(len(terms), -1).max(axis=1) > -8))
+        if not finite.any():
+            raise Unconverged("an integrand is not finite at this precision")
+        if not len(matters):
+            panel.value, panel.settled = terms[finite].sum(axis=0), True
+            panel.change = panel.size
+            return True
+        first, last = matters[0] - 1, matters[-1] + 1
+        if not finite[max(first, 0) : last + 1].all():
+            raise Unconverged("an integrand is not finite at this precision")
+        lo, hi = panel.span
+        if first < 0 or last >= len(terms):
+            panel.span = (lo - 2 * int(first < 0), hi + 2 * int(last >= len(terms)))
+            if max(map(abs, panel.span)) > MAX_SPAN:
+                raise Unconverged("an integral does not converge at one of its limits")
+            return False
+        panel.span = (lo + int(first), lo + int(last))
+        panel.value, panel.change = terms[first : last + 1].sum(axis=0), panel.size
+        return True
+
+    def _refine(self, panel: Panel) -> None:
+        panel.level += 1
+        terms = self._evaluate(panel)
+        if not self._finite(terms).all():
+            raise Unconverged("an integrand is not finite at this precision")
+        value, last_change = panel.value / 2 + terms.sum(axis=0), panel.change
+        panel.change = abs(self.arithmetic.midpoints((value - panel.value)[: self.checked]))
+        size = panel.size / 2 + self.arithmetic.magnitudes(terms[:, : self.checked]).sum(axis=0)
+        panel.value, panel.size = value, self.arithmetic.magnitudes(size)
+        # A small change that has stopped shrinking is rounding noise: more nodes will not help.
+        now, before = (self._bits_above(c, panel.size).max() for c in (panel.change, last_change))
+        panel.settled = bool(before - 3 < now < self.arithmetic.goal - 20)
+
+    def _error(self, panel: Panel) -> Any:
+        if panel.lo is None or panel.hi is None:
+            return panel.change
+        rounding = (abs(panel.lo) + abs(panel.hi)) / (panel.hi - panel.lo) / 2**self.arithmetic.bits
+        return panel.change + panel.size * rounding
+
+
+def _halve(panel: Panel, arithmetic: Arrays) -> list[Panel]:
+    if panel.lo is None or panel.hi is None:
+        scale = panel.scale * 16
+        middle = panel.hi - scale if panel.lo is None else panel.lo + scale
+    else:
+        middle, scale = (panel.lo + panel.hi) / 2, panel.scale
+    middle = arithmetic.midpoints(middle)
+    return [Panel(a, b, panel.finest, scale) for a, b in ((panel.lo, middle), (middle, panel.hi))]
+
+
+def _invert(
+    arithmetic: Arrays, position: Body, lo: Any, hi: Any, features: list[tuple[Any, Any]]
+) -> list[tuple[Any, Any]]:
+    """Features given in terms of `position`, restated in the variable of integration."""
+    f, midpoints = arithmetic.functions, arithmetic.midpoints
+
+    def point(y: np.ndarray) -> np.ndarray:
+        if lo is None:
+            return f["sinh"](y) if hi is None else hi - f["exp"](-y)
+        return f["exp"](y) + lo if hi is None else (hi - lo) / (f["exp"](-y) + 1) + lo
+
+    targets = arithmetic.array([c + k * w for c, w in features for k in (-1, 0, 1)])
+    slack = arithmetic.array([w / 8 for _, w in features for _ in range(3)])
+    y, step = arithmetic.array(np.zeros(len(targets))), arithmetic.array([REACH / 2])
+    for _ in range(arithmetic.bits + 8):
+        miss = midpoints(position(point(y))[0] - targets)
+        outside = abs(y) > REACH - 1
+        found = abs(miss) < slack
+        if (found | outside).all():
+            x = midpoints(point(y)).reshape(-1, 3)
+            widths = [(b - a) / 2 for a, _, b in x]
+            rows = zip(x[:, 1], widths, outside[1::3], strict=True)
+            return [(None if out else centre, width) for centre, width, out in rows if width > 0]
+        # Where the position overflows, the target lies back towards the middle.
+        down = np.where(arithmetic.finite(miss), miss > 0, y > 0)
+        y = midpoints(np.where(found, y, np.where(down, y - step, y + step)))
+        step = step / 2
+    raise Unconverged("a peak is too narrow for this precision")
+
+
+def _panels(arithmetic: Arrays, lo: Any, hi: Any, features: list[tuple[Any, Any]]) -> list[Panel]:
+    """The interval, cut at the features' centres."""
+    widths = [width for _, width in features if width > 0] or [arithmetic.array([1.0])[0]]
+    cuts: list[Any] = []
+    for centre, width in sorted(features, key=lambda feature: feature[1]):
+        inside = centre is not None and (lo is None or centre > lo) and (hi is None or centre < hi)
+        if inside and all(abs(centre - c) > width / 2 for c in (lo, hi, *cuts) if c is not None):
+            cuts.append(centre)
+    if lo is None and hi is None and not cuts:
+        cuts.append(widths[0] * 0)
+    ends = [lo, *sorted(cuts), hi]
+    return [Panel(a, b, min(widths), max(widths)) for a, b in pairwise(ends)]
+
+
+def _thinned(features: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    """Drops the features that a narrower neighbour already marks."""
+    kept: list[tuple[Any, Any]] = []
+    for centre, width in sorted(features, key=lambda feature: feature[0]):
+        if not (kept and centre - kept[-1][0] < 3 * width and width / 2 < kept[-1][1] <= width):
+            kept.append((centre, width))
+    return kept
+
+
+def integrate(
+    arithmetic: Arrays,
+    body: Body,
+    checked: int,
+    lo: Any,
+    hi: Any,
+    position: Body | None,
+    features: list[tuple[Any, Any]],
+    axes: int,
+) -> tuple[Any, Any]:
+    """The integrals of `body`'s results, and the errors of the first `checked`.
+
+    An infinite limit is None. `axes` counts the array axes of enclosing loops.
+    """
+    features = _thinned([(arithmetic.midpoints(c), arithmetic.midpoints(w)) for c, w in features])
+    if len(features) > MAX_PANELS:
+        raise Unconverged("an integrand has too many narrow features")
+    if position is not None:
+        features = _invert(arithmetic, position, lo, hi, features)
+    return Rule(arithmetic, body, checked, axes).integrate(_panels(arithmetic, lo, hi, features))

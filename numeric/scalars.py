@@ -1,0 +1,139 @@
+"""The scalar arithmetics in which generated code runs: doubles, mpmath and Arb."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import flint
+from flint import arb
+
+from numeric.precision import MP, working
+
+ELEMENTARY = "sqrt exp log sinh cosh tanh asinh atanh sin cos atan erf erfc".split()  # noqa: SIM905
+TAIL = 0.5  # beyond this, a difference of erfc keeps more digits than one of erf
+
+Functions = dict[str, Any]
+
+
+def _select(left: Any, right: Any, below: Any, otherwise: Any) -> Any:
+    return below if left < right else otherwise
+
+
+def _erf_between(erf: Callable[[Any], Any], erfc: Callable[[Any], Any]) -> Callable[..., Any]:
+    def between(lo: Any, hi: Any) -> Any:
+        if lo > TAIL:
+            return erfc(lo) - erfc(hi)
+        return erfc(-hi) - erfc(-lo) if hi < -TAIL else erf(hi) - erf(lo)
+
+    return between
+
+
+def _scipy(name: str) -> Callable[..., float]:
+    def call(*args: float) -> float:
+        import scipy.special  # slow to import, and few problems need it
+
+        return float(getattr(scipy.special, name)(*args))
+
+    return call
+
+
+SCIPY_NAMES = {
+    "loggamma": "gammaln",
+    "digamma": "digamma",
+    "lower_gamma": "gammainc",
+    "upper_gamma": "gammaincc",
+    "scaled_bessel_i": "ive",
+}
+
+BALL_FUNCTIONS: Functions = {
+    **{name: getattr(arb, name) for name in (*ELEMENTARY, "sech", "digamma")},
+    "loggamma": arb.lgamma,
+    "lower_gamma": lambda a, x: x.gamma_lower(a, regularized=1),
+    "upper_gamma": lambda a, x: x.gamma_upper(a, regularized=1),
+    "scaled_bessel_i": lambda order, x: x.bessel_i(order, scaled=True),
+    "erf_between": _erf_between(arb.erf, arb.erfc),
+    "select": lambda left, right, a, b: _select(left.mid(), right.mid(), a, b),
+    "ratio": lambda p, q: arb(flint.fmpq(p, q)),
+    "pi": arb.pi,
+}
+
+
+def _through_arb(function: Callable[..., arb]) -> Callable[..., Any]:
+    """Arb's special functions are many times faster than mpmath's."""
+
+    def call(*args: Any) -> Any:
+        with working(MP.prec + 16):
+            return MP.make_mpf(function(*map(arb, args))._mpf_)
+
+    return call
+
+
+@dataclass(frozen=True)
+class Doubles:
+    """Python floats."""
+
+    @property
+    def functions(self) -> Functions:
+        return {
+            **{name: getattr(math, name) for name in ELEMENTARY},
+            **{name: _scipy(theirs) for name, theirs in SCIPY_NAMES.items()},
+            "loggamma": math.lgamma,
+            "sech": lambda x: 1 / math.cosh(x),
+            "erf_between": _erf_between(math.erf, math.erfc),
+            "select": _select,
+            "ratio": lambda p, q: p / q,
+            "pi": lambda: math.pi,
+        }
+
+    def number(self, value: Fraction | float | arb) -> float:
+        return float(value)
+
+
+@dataclass(frozen=True)
+class Mpmath:
+    """mpmath numbers. Use inside `working(bits)`."""
+
+    bits: int
+
+    @property
+    def functions(self) -> Functions:
+        return _mpmath_functions()
+
+    def number(self, value: Fraction | float | arb) -> Any:
+        return MP.mpf(ball(value))
+
+
+@cache
+def _mpmath_functions() -> Functions:
+    special = ("sech", "erf", "erfc", "erf_between", *SCIPY_NAMES)
+    return {
+        **{name: getattr(MP, name) for name in ELEMENTARY},
+        **{name: _through_arb(BALL_FUNCTIONS[name]) for name in special},
+        "select": _select,
+        "ratio": lambda p, q: MP.mpf(p) / q,
+        "pi": lambda: +MP.pi,
+    }
+
+
+def ball(value: Fraction | float | arb) -> arb:
+    """An enclosure of an exact number. A float is the decimal that it prints as."""
+    if isinstance(value, Fraction):
+        return arb(flint.fmpq(value.numerator, value.denominator))
+    return arb(repr(value)) if isinstance(value, float) else arb(value)
+
+
+@dataclass(frozen=True)
+class Balls:
+    """Arb balls, whose radii bound the rounding error. Use inside `working(bits)`."""
+
+    bits: int
+
+    @property
+    def functions(self) -> Functions:
+        return BALL_FUNCTIONS
+
+    def number(self, value: Fraction | float | arb) -> arb:
+        return ball(value)

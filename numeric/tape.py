@@ -1,0 +1,130 @@
+"""Straight-line code as a graph in which equal subexpressions are one node."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+EVEN = {"abs", "cosh", "sech", "cos"}
+NONNEGATIVE = {"abs", "sqrt", "exp", "cosh", "sech", "erfc", "erf_between", "pi"}
+KEEPS_SIGN = {"+", "*", "/", "sum", "erf"}
+
+
+@dataclass(eq=False)
+class Loop:
+    """What a sum, an integral or a root ranges over."""
+
+    kind: str
+    variables: tuple[Node, ...] = ()
+    setup: tuple[Node, ...] = ()  # the table, or the limits, position and features
+
+
+class Node:
+    """One operation. Arithmetic on nodes records further operations on the same tape."""
+
+    __slots__ = ("args", "constant", "data", "nonnegative", "op", "rank", "scope", "tape")
+
+    def __init__(self, tape: Tape, op: str, args: tuple[Node, ...], data: Any) -> None:
+        self.tape, self.op, self.args, self.data = tape, op, args, data
+        needs = self.needs
+        self.scope: frozenset[Loop] = frozenset().union(*(arg.scope for arg in needs))
+        # Loops of equal rank cannot depend on each other, so they can be fused.
+        self.rank: int = max((arg.rank for arg in needs), default=0)
+        self.constant: bool = op not in ("input", "bound") and all(a.constant for a in needs)
+        self.nonnegative: bool = (
+            op in NONNEGATIVE
+            or (op == "number" and data >= 0)
+            or (op == "*" and args[0] is args[1])
+            or (op in KEEPS_SIGN and all(arg.nonnegative for arg in args))
+        )
+        if op == "bound":
+            self.scope = frozenset([data[0]])
+        elif isinstance(data, Loop):
+            self.scope, self.rank, self.constant = self.scope - {data}, self.rank + 1, False
+
+    @property
+    def needs(self) -> tuple[Node, ...]:
+        return self.args + self.data.setup if isinstance(self.data, Loop) else self.args
+
+    def apply(self, op: str, *others: Node) -> Node:
+        if op in EVEN and self.op == "neg":
+            return self.args[0].apply(op)
+        return self.tape.node(op, self, *others)
+
+    def __neg__(self) -> Node:
+        if self is self.tape.zero:
+            return self
+        return self.args[0] if self.op == "neg" else self.apply("neg")
+
+    def __abs__(self) -> Node:
+        if self.op == "neg":
+            return abs(self.args[0])
+        return self if self.nonnegative else self.apply("abs")
+
+    def __add__(self, other: Node) -> Node:
+        zero = self.tape.zero
+        if self is zero or other is zero:
+            return other if self is zero else self
+        if self.op == "neg" and other.op == "neg":
+            return -(-self + -other)
+        if self.op == "neg":
+            return other.apply("-", -self)
+        return self.apply("-", -other) if other.op == "neg" else self.apply("+", other)
+
+    def __sub__(self, other: Node) -> Node:
+        return self + -other
+
+    def __mul__(self, other: Node) -> Node:
+        if self.tape.zero in (self, other):
+            return self.tape.zero
+        if self.op == "neg":
+            return -(-self * other)
+        if other.op == "neg":
+            return -(self * -other)
+        if self.tape.one in (self, other):
+            return other if self is self.tape.one else self
+        return self.tape.nodes.get(("*", (other, self), None)) or self.apply("*", other)
+
+    def __truediv__(self, other: Node) -> Node:
+        if self is self.tape.zero or other is self.tape.one:
+            return self
+        if self is other:
+            return self.tape.one
+        if self.op == "neg":
+            return -(-self / other)
+        return -(self / -other) if other.op == "neg" else self.apply("/", other)
+
+    def __pow__(self, exponent: int) -> Node:
+        if exponent < 2:
+            return self if exponent == 1 else self.tape.one
+        half = self.args[0] if self.op == "sqrt" else self * self
+        return half ** (exponent // 2) * self ** (exponent % 2)
+
+    def frozen(self) -> Node:
+        """The same value, taken as an exact constant by derivatives and error bounds."""
+        return self if self.constant else self.apply("frozen")
+
+
+class Tape:
+    """The nodes recorded so far."""
+
+    def __init__(self) -> None:
+        self.nodes: dict[tuple[str, tuple[Node, ...], Any], Node] = {}
+        self.zero, self.one = self.number(0), self.number(1)
+
+    def node(self, op: str, *args: Node, data: Any = None) -> Node:
+        key = (op, args, data)
+        if key not in self.nodes:
+            self.nodes[key] = Node(self, op, args, data)
+        return self.nodes[key]
+
+    def number(self, value: int | Fraction) -> Node:
+        return -self.number(-value) if value < 0 else self.node("number", data=Fraction(value))
+
+    def select(self, left: Node, right: Node, below: Node, otherwise: Node) -> Node:
+        """`below` if left < right, else `otherwise`. Both are computed."""
+        return below if below is otherwise else self.node("select", left, right, below, otherwise)
+
+    def total(self, terms: list[Node]) -> Node:
+        return sum(terms, self.zero)
