@@ -9,7 +9,7 @@ import sympy as sp
 from numeric import special
 from numeric.calculus import differentiator
 from numeric.tape import Loop, Node, Tape
-from numeric.terms import Argmin, Minimum, Named, Quadrature, Root, Table, Total
+from numeric.terms import Argmin, Minimum, Named, Quadrature, Root, Table, Total, replace
 
 Definitions = Mapping[sp.Symbol, sp.Expr]
 ELEMENTARY = (sp.exp, sp.log, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.atanh, sp.sin, sp.cos)
@@ -146,6 +146,10 @@ class Lowering:
 
     def _integral(self, expr: Quadrature) -> Node:
         body, variable, lo, hi, position, features = expr.args
+        stretch = position / variable
+        if (lo, hi) == (0, sp.oo) and stretch != 1 and not stretch.has(variable):
+            # A position that only stretches the variable replaces it, so its features stay put.
+            body, position = replace(body, {variable: variable / stretch}) / stretch, variable
         limits = [self.tape.node("infinity") if end.is_infinite else self(end) for end in (lo, hi)]
         hints = [self._feature(*feature) for feature in features]
         key = (variable, position, *limits, *hints)

@@ -4,12 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from math import ceil, log2
 from threading import RLock
+from typing import Any
 
 import flint
 import mpmath
 
 MP = mpmath.MPContext()
+MP.mpf.__reduce__ = lambda self: (_from_parts, (tuple(map(int, self._mpf_)),))
 _LOCK = RLock()  # Arb has one precision per process
+
+
+def _from_parts(parts: tuple[int, ...]) -> Any:
+    """Unpickles a number of `MP`: those of a private context do not pickle by themselves."""
+    return MP.make_mpf((parts[0], mpmath.libmp.MPZ(parts[1]), *parts[2:]))
 
 
 @contextmanager

@@ -13,12 +13,12 @@ from derive.answers.solve import Point, solve, vanishing_penalty
 from derive.errors import ConvergenceError, InputError, about, nearest
 from derive.model import catalogue, laws
 from derive.model.arguments import as_number
-from derive.model.exact import plain, shown
+from derive.model.exact import exact, plain, shown
 from derive.model.functions import Unspecified
 from derive.model.parametric import Parametric
 from derive.model.spelling import name_of
 from derive.model.statement import ZERO_PLUS, Model, as_weight
-from derive.model.symbols import DELTA, parameter
+from derive.model.symbols import DELTA, LAM, parameter
 from derive.sides.build import side_of, sides_of
 from derive.sides.side import LOSS, REGULARIZER, Hypothesis, Side
 from numeric.errors import Unconverged
@@ -34,21 +34,25 @@ def names_of(model: Model) -> set[str]:
 
 def with_values(model: Model, values: Mapping[str, Any]) -> tuple[Model, dict[str, sp.Expr]]:
     """The model with these values, each in any accepted form; and the same values, exact."""
-    exact: dict[str, sp.Expr] = {}
+    read: dict[str, sp.Expr] = {}
     for key, given in values.items():
         name, known = name_of(key), names_of(model)
         if name not in known:
             advice = nearest(name, known | {"digits"}) or f" It has {', '.join(sorted(known))}."
             raise InputError(f"{key}: the problem has no parameter of this name.{advice}")
-        if name in exact:
+        if name in read:
             raise InputError(f"{name}: it is given twice, under two spellings. Keep one.")
         with about(name):
-            exact[name] = as_weight(name, given) if name in ("delta", "lam") else as_number(given)
-            if name not in ("delta", "lam") and not exact[name].is_number:
-                raise InputError(f"{shown(exact[name])} is not a number.")
-    model = replace(model, **{name: exact[name] for name in ("delta", "lam") if name in exact})
-    numbers = {parameter(n): v for n, v in exact.items() if n not in ("delta", "lam")}
-    return model.given(numbers), exact
+            read[name] = as_weight(name, given) if name in ("delta", "lam") else as_number(given)
+            if name not in ("delta", "lam") and not read[name].is_number:
+                raise InputError(f"{shown(read[name])} is not a number.")
+    model = replace(model, **{name: read[name] for name in ("delta", "lam") if name in read})
+    numbers = {parameter(n): v for n, v in read.items() if n not in ("delta", "lam")}
+    return model.given(numbers), read
+
+
+class Unused(float):
+    """A stand-in for a lam that has no effect."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,18 @@ class Setting:
 
     model: Model
     values: tuple[tuple[str, sp.Expr], ...]  # those of the parameters
+    title: str | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Setting, (self.model, self.values, self.title)
+
+    def at(self, lam: Any) -> Model:
+        """The model as it was solved."""
+        given = self.model.lam == LAM and isinstance(lam, float) and not isinstance(lam, Unused)
+        return replace(
+            self.model,
+            lam=exact(lam) if given else self.model.lam.xreplace({DELTA: self.model.delta}),
+        )
 
     @cached_property
     def sides(self) -> Pair:
@@ -75,13 +91,13 @@ class Setting:
         """The weight to solve at: 1 where it has no effect."""
         lam = self.model.lam.xreplace({DELTA: self.model.delta})
         if self.sides.regularizer.is_constraint or lam == ZERO_PLUS:
-            return 1.0
+            return Unused(1)
         require_values(lam.free_symbols)
         return plain(as_weight("lam", lam))
 
     def solve(self, lam: Any, digits: int | None) -> Point:
         try:
-            if self.model.lam is ZERO_PLUS:
+            if self.model.lam == ZERO_PLUS:
                 return vanishing_penalty(self.sides, self.delta, digits)[0]
             return solve(self.sides, lam, self.delta, digits)
         except Unconverged as error:
@@ -89,7 +105,7 @@ class Setting:
 
     def cost(self, lam: Any, point: Point, digits: int | None) -> Any:
         sides = self.sides
-        if self.model.lam is ZERO_PLUS:
+        if self.model.lam == ZERO_PLUS:
             sides = pair(*sides_of(replace(self.model, lam=sp.S.Zero)))
         try:
             return cost(sides, lam, self.delta, point, digits)
@@ -111,9 +127,9 @@ def require_values(symbols: Iterable[sp.Symbol]) -> None:
         )
 
 
-def setting(model: Model, values: Mapping[str, Any]) -> Setting:
+def setting(model: Model, values: Mapping[str, Any], title: str | None = None) -> Setting:
     """Gives a model its values, drops what does not affect the answer, and checks the rest."""
-    model, exact = with_values(model, values)
+    model, read = with_values(model, values)
     if isinstance(model.loss, Unspecified):
         raise InputError("loss: none was given. Name one, such as square or huber(1).")
     if isinstance(model.regularizer, Unspecified):
@@ -128,11 +144,13 @@ def setting(model: Model, values: Mapping[str, Any]) -> Setting:
     loss, regularizer = sides_of(model)
     model = replace(
         model,
-        noise=_needed_law(model.noise, loss, LOSS.law, exact),
-        signal=_needed_law(model.signal, regularizer, REGULARIZER.law, exact),
+        noise=_needed_law(model.noise, loss, LOSS.law, read),
+        signal=_needed_law(model.signal, regularizer, REGULARIZER.law, read),
     )
     require_values(_parameters(model.noise, model.signal) | model.delta.free_symbols)
-    result = Setting(model, tuple((n, v) for n, v in exact.items() if n not in ("delta", "lam")))
+    result = Setting(
+        model, tuple((n, v) for n, v in read.items() if n not in ("delta", "lam")), title
+    )
     result.hypotheses  # noqa: B018 (it refuses a problem whose error has no limit)
     return result
 

@@ -20,7 +20,7 @@ DOUBLE_DIGITS = 12
 DOUBLE_TOLERANCE = 0.99 * 10.0**-DOUBLE_DIGITS
 GUARD_DIGITS = 8  # so that the digits printed are rounded correctly
 START = (log(0.6), log(0.6))
-NAN, INF = MP.nan, MP.inf
+NAN, INF = +MP.nan, +MP.inf
 
 
 class Regime(StrEnum):

@@ -35,7 +35,7 @@ class Unread:
     read: Callable[[Names], reader.Value]
 
 
-def _value(given: Any, names: Names) -> reader.Value:
+def as_value(given: Any, names: Names) -> reader.Value:
     if isinstance(given, Unread):
         return given.read(names)
     if isinstance(given, str):
@@ -66,7 +66,7 @@ def _adopted(expr: sp.Basic, names: Names) -> sp.Basic:
 
 
 def as_formula(given: Any, names: Names) -> sp.Expr:
-    return reader.scalar(_value(given, names))
+    return reader.scalar(as_value(given, names))
 
 
 def as_number(given: Any) -> sp.Expr:
@@ -75,7 +75,7 @@ def as_number(given: Any) -> sp.Expr:
 
 
 def as_function(given: Any) -> Function:
-    value = _value(given, VARIABLE)
+    value = as_value(given, VARIABLE)
     if isinstance(given, str | sp.Basic) and {"v", "x"} <= set(re.findall(r"\w+", str(given))):
         raise InputError("a formula has one variable, v or x, but this one has both.")
     if isinstance(value, Law):
@@ -94,7 +94,7 @@ def as_function(given: Any) -> Function:
 
 
 def as_law(given: Any) -> Law:
-    value = _value(given, {})
+    value = as_value(given, {})
     if isinstance(value, Function):
         raise InputError(f"{value.label} is a function, not a law. `spo list` shows the laws.")
     if not isinstance(value, Law):
@@ -105,7 +105,7 @@ def as_law(given: Any) -> Law:
 
 
 def _as_sample(given: Any) -> Sample:
-    items = _value(given, {}) if isinstance(given, Unread | str) else given
+    items = as_value(given, {}) if isinstance(given, Unread | str) else given
     if not isinstance(items, Iterable) or getattr(items, "ndim", 1) != 1:
         raise InputError("expected a flat list of numbers, as in empirical([-1, 0, 2.5]).")
     items = items if hasattr(items, "__len__") else list(items)

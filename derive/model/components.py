@@ -105,7 +105,7 @@ class Density(Component):
 
     @property
     def notation(self) -> Notation:
-        latex = r"#0\,dv \text{ on } (#1, #2)" + r"\text{, normalized}" * self.normalize
+        latex = r"\text{density } #0 \text{ on } (#1, #2)" + r"\text{, normalized}" * self.normalize
         text = "density(#0, #1, #2" + ", normalize=True" * self.normalize + ")"
         return latex, text, (self.formula, self.lo, self.hi)
 

@@ -18,6 +18,13 @@ class Function(Parametric):
 
     # How it is written, in LaTeX and in text, for a vector #0. #1 is the function's letter.
     notation: ClassVar[tuple[str, str] | None] = None  # a sum over coordinates
+    feasible: ClassVar[tuple[str, str] | None] = None  # the same for a constraint on x
+    remark: ClassVar[str] = ""  # where the entries are not simply iid
+
+    @property
+    def facts(self) -> tuple[tuple[str, str, sp.Expr], ...]:
+        """Numbers that the notation leaves out, each with its name in LaTeX and in text."""
+        return ()
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,11 @@ class Cone(Function):
     """The constraint x - x0 in K, for a cone K of this normalized statistical dimension."""
 
     dimension: sp.Expr
-    notation = r"\iota_{\mathcal{K}}(#0 - \mathbf{x}_0)", "indicator(#0 - x0 in K)"
+    feasible = r"\mathbf{x} \in \mathbf{x}_0 + \mathcal{K}", "x in x0 + K"
+
+    @property
+    def facts(self) -> tuple[tuple[str, str, sp.Expr], ...]:
+        return ((r"\operatorname{sdim}(\mathcal{K})/n", "sdim(K)/n", self.dimension),)
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class DescentCone(Function):
     """The same, for the cone of directions in which a function does not grow from x0."""
 
     inner: Function
-    notation = Cone.notation
+    feasible = Cone.feasible
 
 
 @dataclass(frozen=True)
@@ -68,6 +79,11 @@ class GroupL1(Function):
 
     size: sp.Expr
     notation = r"\lVert #0 \rVert_{1,2}", "|#0|_{1,2}"
+    remark = "In a vector with blocks, a mixture's component is drawn once for each block. "
+
+    @property
+    def facts(self) -> tuple[tuple[str, str, sp.Expr], ...]:
+        return ((r"\text{block size}", "block size", self.size),)
 
     def __post_init__(self) -> None:
         if self.size.is_number and not self.size.is_Integer:
@@ -79,6 +95,7 @@ class NuclearNorm(Function):
     """sqrt(k) times the sum of the singular values of a k x k matrix."""
 
     notation = r"\sqrt{k}\,\lVert \operatorname{mat}(#0) \rVert_*", "sqrt(k)*|mat(#0)|_*"
+    remark = "Here $n = k^2$, and $X_0$ is instead a singular value of the signal over $sqrt(k)$. "
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from derive.errors import LimitError
 
 TEXT_LENGTH = 100_000
+FILE_SIZE = 1_000_000
 NESTING = 40
 OPERATIONS = 2_000  # in one formula
 DEGREE = 200  # of a formula in any symbol

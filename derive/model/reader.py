@@ -58,6 +58,10 @@ def times(left: Value, right: Value) -> Value:
     return product
 
 
+def divided(left: Value, right: Value) -> Value:
+    return times(left, power(scalar(right), sp.S.NegativeOne))
+
+
 def scalar(value: Value) -> sp.Expr:
     """An operand of arithmetic. A comparison counts as 0 or 1."""
     if isinstance(value, sp.Expr):
@@ -73,7 +77,7 @@ ARITHMETIC: dict[type, Callable[[Value, Value], Value]] = {
     ast.Add: plus,
     ast.Sub: lambda left, right: plus(left, -scalar(right)),
     ast.Mult: times,
-    ast.Div: lambda left, right: times(left, power(scalar(right), sp.S.NegativeOne)),
+    ast.Div: divided,
     ast.Pow: lambda left, right: power(scalar(left), scalar(right)),
     ast.BitAnd: lambda left, right: sp.And(_condition(left), _condition(right)),
 }

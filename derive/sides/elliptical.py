@@ -38,7 +38,7 @@ class Elliptical(Side):
                 "row_scale: the rows need a finite, positive second moment. Use a law such as "
                 "uniform(0.5, 1.5)."
             )
-        iid = Hypothesis("Section 2.2", "A has iid normal entries", False)
+        iid = Hypothesis("Section 2.2", "the design has iid normal entries", False)
         return [*self.inner.hypotheses(), iid]
 
     def escape(self, store: Store) -> sp.Expr:

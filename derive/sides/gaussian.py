@@ -42,7 +42,11 @@ def spread_of(c: sp.Expr, variance: sp.Expr, name: str) -> sp.Expr:
     spread = sp.sqrt(c**2 + variance)
     if c == 0 and variance.is_Pow and variance.exp == 2:
         return variance.base  # a standard deviation
-    return spread if spread.is_Symbol or spread.is_number else Named(name, spread, positive=True)
+    return (
+        spread
+        if spread.is_Symbol or spread.is_number or c == 0
+        else Named(name, spread, positive=True)
+    )
 
 
 class Combination:
@@ -85,7 +89,9 @@ class Combination:
             return knot if knot.is_infinite else sp.S.Zero
         sign = -1 if (knot if knot != 0 else -mean).could_extract_minus_sign() else 1
         u = (sign * knot - sign * mean) / s
-        return sign * (u if u.is_number else Named(self.letters.knot, u))
+        letter, *index = self.letters.knot.split("_")
+        name = "_".join([letter + "bar" * (self.c == 0), *index])
+        return sign * (u if u.is_number else Named(name, u))
 
     def _constant(
         self, level: sp.Expr, bend: sp.Expr, s: sp.Expr, variance: sp.Expr

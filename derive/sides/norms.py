@@ -130,7 +130,7 @@ class LinfSide(Norm):
         return Clipping(self.role, sources_of(self.known_law, self.role, store), self.size(store))
 
     def hypotheses(self) -> list[Hypothesis]:
-        bounded = "the norm's slope is at most a constant times sqrt(n)"
+        bounded = "the norm's subgradients have a bounded mean square"
         return [
             *super().hypotheses(),
             Hypothesis("Section 2.2", bounded, False),

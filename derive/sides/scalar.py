@@ -43,11 +43,9 @@ class Separable(Side):
 
     def envelope(self, store: Store) -> Envelope:
         graph = stored(self.graph, store)
-        if self.graph.is_quadratic:
-            needed = self.law and self.graph.arcs[0].formula.has(V)
-            return Quadratic(
-                graph, self.role, sources_of(self.law, self.role, store) if needed else None
-            )
+        if self.graph.is_quadratic or self.graph.domain[0] == self.graph.domain[1]:
+            law = None if self.is_cone else self.law
+            return Quadratic(graph, self.role, law and sources_of(law, self.role, store))
         if self.law is None:
             return Unevaluated(self.role)
         together = sources_of(self.law, self.role, store)
@@ -156,9 +154,9 @@ class Separable(Side):
             return self._of_loss(square, bool(index > 2))
         lo, hi = (end.xreplace(graph.witness) for end in graph.domain)
         return [
-            Hypothesis("(11)", "E f'(cH + X0)^2 is finite", square),
-            Hypothesis("(12)", "f is finite on both sides of 0", bool(lo < 0 < hi)),
-            Hypothesis("(12)", "E X0^2 is finite", bool(index > 2)),
+            Hypothesis("(11)", "the regularizer's slope has a second moment", square),
+            Hypothesis("(12)", "the regularizer is finite on both sides of 0", bool(lo < 0 < hi)),
+            Hypothesis("(12)", "the signal has a second moment", bool(index > 2)),
         ]
 
     def _slope_is_square_integrable(self) -> bool | None:
@@ -185,9 +183,11 @@ class Separable(Side):
         varies = self.law is None or self.law.support[0] != self.law.support[1]
         return [
             Hypothesis("(7)", "the loss is least at 0", least),
-            Hypothesis("(8)", "E l'(cG + Z)^2 is finite", square),
+            Hypothesis("(8)", "the loss's slope has a second moment", square),
             Hypothesis(
-                "(10)", "E Z^2 is finite or the loss is Lipschitz", bool(moment) or lipschitz
+                "(10)",
+                "the noise has a second moment or the loss is Lipschitz",
+                bool(moment) or lipschitz,
             ),
             Hypothesis("Lemma 4.4(a)", "the loss has a kink or a strictly convex piece", True),
             Hypothesis("Lemma 4.4(b)", "the noise is not constant", varies),

@@ -12,9 +12,10 @@ from derive.sides.graph import Arc, End, Graph, joined
 from derive.sides.mixture import second_moment
 from derive.sides.prox import Segment, X, segments
 from derive.sides.side import BY_C, BY_TAU, VALUE, Envelope, Role
+from derive.sides.signs import Signs
 from derive.sides.smooth import landmarks
 from derive.sides.sources import Source
-from derive.sides.store import Slots, Store
+from derive.sides.store import Store
 from derive.sides.tidy import factored
 from numeric.terms import Named, Own, Quadrature
 
@@ -47,18 +48,22 @@ def function_spans(graph: Graph, formulas: list[sp.Expr]) -> list[Span]:
 
 
 def stored(graph: Graph, store: Store) -> Graph:
-    """A piecewise quadratic graph with its numbers in slots, if the store has them."""
-    if not (isinstance(store, Slots) and graph.is_piecewise_quadratic):
+    """A piecewise quadratic graph, with its knots and coefficients as the store keeps them."""
+    if not graph.is_piecewise_quadratic:
         return graph
+
+    def keep(value: sp.Expr, kind: int) -> sp.Expr:
+        return store.coefficient(value, Signs(graph.witness).peek(value), (graph, kind))
+
     arcs = []
     for arc in graph.arcs:
         assert arc.coefficients
-        a, b, d = (store.number(k, (graph, n)) for n, k in enumerate(arc.coefficients))
+        a, b, d = (keep(k, n) for n, k in enumerate(arc.coefficients))
         formula = a * V**2 / 2 + b * V + d
         ends = [
             End(at, formula.xreplace({V: at}), a * at + b) if not at.is_infinite else end
             for end in (arc.start, arc.end)
-            for at in [store.number(end.at, graph)]
+            for at in [keep(end.at, 3)]
         ]
         arcs.append(Arc(formula, *ends))
     return Graph(joined(arcs, [a.end.slope == b.start.slope for a, b in pairwise(graph.arcs)]))

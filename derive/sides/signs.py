@@ -19,6 +19,7 @@ class Signs:
     def __init__(self, witness: Values, known: tuple[Requirement, ...] = ()) -> None:
         self.witness = witness
         self._known = {_primitive(requirement.margin) for requirement in known}
+        self._closed = {_primitive(r.margin) for r in known if not r.strict}
         self.conditions: list[sp.Basic] = []
 
     def extended(self, witness: Values) -> "Signs":
@@ -34,6 +35,8 @@ class Signs:
         """The sign at the witness; 0 where the value is not real."""
         value = self.at_witness(expr)
         if not (value.is_Rational or value.is_infinite):
+            if not value.is_number:
+                return 0
             value = value.evalf(DIGITS, maxn=4 * DIGITS)
             if not value.is_Float or value._prec < 10:  # no digit survived cancellation
                 return 0
@@ -51,9 +54,20 @@ class Signs:
     def order(self, left: sp.Expr, right: sp.Expr) -> int:
         return 0 if left == right else self.sign(left - right)
 
+    def knows(self, margin: sp.Expr) -> bool:
+        """Whether the margin cannot be negative, by a requirement or a condition."""
+        return any((_primitive(margin) - known).is_nonnegative for known in self._known)
+
+    def strict_sign(self, expr: sp.Expr) -> int:
+        """For a formula that fails where the expression is zero, even if that is allowed."""
+        if (margin := _primitive(self.peek(expr) * expr)) in self._closed:
+            self._closed.remove(margin)
+            self._known.remove(margin)
+        return self.sign(expr)
+
     def _assume(self, margin: sp.Expr) -> None:
         positive = {symbol: sp.Dummy(positive=True) for symbol in self._known if symbol.is_Symbol}
-        if margin not in self._known and not margin.xreplace(positive).is_positive:
+        if not self.knows(margin) and not margin.xreplace(positive).is_positive:
             self._known.add(margin)
             smaller = sp.Add(
                 *(-t for t in sp.Add.make_args(margin) if t.could_extract_minus_sign())

@@ -54,7 +54,7 @@ def limit(expr: sp.Expr, point: sp.Expr, side: int, signs: Signs | None = None) 
         value = expr.xreplace({V: point})
         if signs:
             powers = (p for p in value.atoms(sp.Pow) if p.base == 0)
-            value = value.xreplace({p: p.base ** signs.sign(p.exp) for p in powers})
+            value = value.xreplace({p: p.base ** signs.strict_sign(p.exp) for p in powers})
         if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
             return value
     if signs and signs.witness:

@@ -140,8 +140,8 @@ class Students(Source):
 
     heavy = True
 
-    def _mixed(self, body: sp.Expr, omega: sp.Expr = MIXING) -> sp.Expr:
-        half = self.df / 2
+    def _mixed(self, body: sp.Expr, stretch: sp.Expr = sp.S.One) -> sp.Expr:
+        half, omega = self.df / 2, MIXING
         if self.df == 1:
             front, pdf = sp.S(2), phi(omega)
         else:
@@ -151,17 +151,21 @@ class Students(Source):
                 / sp.gamma(half, evaluate=bool(half < 20) if half.is_number else True)
             )
             pdf = omega ** (self.df - 1) * sp.exp(-half * omega**2)
-        free, inside = _outside(body * omega / MIXING, (MIXING,))
+        free, inside = _outside(body, (omega,))
         marks = [(sp.S.One, 1 / sp.sqrt(self.df))]
         return (
-            self.weight * front * free * Quadrature(inside * pdf, MIXING, 0, sp.oo, MIXING, marks)
+            self.weight
+            * front
+            * free
+            * Quadrature(inside * pdf, omega, 0, sp.oo, stretch * omega, marks)
         )
 
-    def _given(self, omega: sp.Expr) -> Normals:
-        return Normals(sp.S.One, self.letters, self.loc, self.scale**2 / omega**2)
+    @property
+    def _given(self) -> Normals:
+        return Normals(sp.S.One, self.letters, self.loc, self.scale**2 / MIXING**2)
 
     def smoothed(self, spans: list[Span], c: sp.Expr, less: list[Span] | None = None) -> sp.Expr:
-        body = self._given(MIXING).smoothed(spans, c, less)
+        body = self._given.smoothed(spans, c, less)
         return self._mixed(body) if body != 0 else ZERO
 
     def density(self, x: sp.Expr, c: sp.Expr) -> sp.Expr:
@@ -170,10 +174,9 @@ class Students(Source):
             ratio = sp.exp(sp.loggamma(half + sp.S.Half) - sp.loggamma(half))
             peak = self.weight * ratio / (self.scale * sp.sqrt(sp.pi * self.df))
             return peak * (1 + t**2 / self.df) ** -(half + sp.S.Half)
-        # Far out, the mass of omega moves towards 0. This substitution follows it.
+        # Far out, the mass of omega moves towards 0. The rule follows it.
         reach = (x - self.loc) ** 2 / (c**2 + self.df * self.scale**2)
-        omega = Named("omegatilde", MIXING / sp.sqrt(1 + reach), positive=True)
-        return self._mixed(self._given(omega).density(x, c), omega)
+        return self._mixed(self._given.density(x, c), sp.sqrt(1 + reach))
 
     def features(self, c: sp.Expr) -> list[Feature]:
         return [(self.loc, sp.sqrt(c**2 + self.scale**2))]

@@ -10,8 +10,9 @@ import sympy as sp
 
 from derive.model.exact import plain
 from numeric.program import BULK_ROWS, Constant
-from numeric.terms import Named, Own, Table
+from numeric.terms import Named, Own, Table, quantities, replace
 
+UNNAMED = "unnamed"
 Rows = tuple[tuple[Any, ...], ...]
 
 
@@ -24,6 +25,11 @@ class Store:
 
     def number(self, value: sp.Expr, kind: object = None) -> sp.Expr:
         return value
+
+    def coefficient(self, value: sp.Expr, sign: int, kind: object) -> sp.Expr:
+        """A function's coefficient. One like 1 - r or 0.7 is held together until it is printed."""
+        whole = value.is_Add or (value.is_Rational and value.q > 2)
+        return sign * Named(UNNAMED, sign * value, positive=True) if whole and sign else value
 
     def constant(self, name: str, formula: Callable[["Store"], sp.Expr]) -> sp.Expr:
         """A positive number that takes work to find. `formula` builds it in a store."""
@@ -50,6 +56,9 @@ class Slots(Store):
         super().__init__()
         self._slots: dict[tuple[object, sp.Expr], sp.Symbol] = {}
 
+    def coefficient(self, value: sp.Expr, sign: int, kind: object) -> sp.Expr:
+        return self.number(value, kind)
+
     def constant(self, name: str, formula: Callable[[Store], sp.Expr]) -> sp.Expr:
         own, slot = Store(), Own(f"slot{len(self.data)}", positive=True)
         value = formula(own)
@@ -68,3 +77,13 @@ class Slots(Store):
             self._slots[key] = Own(f"slot{len(self.data)}", positive=True)
             self.data[self._slots[key]] = plain(sign * value)
         return sign * self._slots[key]
+
+
+def without_aliases(expr: sp.Basic) -> sp.Basic:
+    """The expression without the names that only stand for a coefficient or for another symbol."""
+    if isinstance(expr, sp.Rel):
+        return expr.func(*map(without_aliases, expr.args), evaluate=False)
+    for named in quantities([expr]):
+        if named.name == UNNAMED or (named.definition.is_Symbol and named.name != "Dbar"):
+            return without_aliases(replace(expr, {named: named.definition}))
+    return expr

@@ -7,6 +7,7 @@ import sympy as sp
 from derive.model.parametric import Values
 from derive.model.symbols import ALPHA, DELTA, KAPPA
 from derive.sides.signs import Signs
+from derive.sides.store import without_aliases
 from derive.sides.tidy import factored
 from derive.system.equations import equation
 from derive.system.reduction import UNKNOWNS, Reduced, is_algebraic, relevant_factor
@@ -31,14 +32,15 @@ def closed_form(system: Reduced, signs: Signs | None = None) -> ClosedForm | Non
 
     `signs` has a witness for the user's parameters, and knows what is already required of them.
     """
-    residuals = [eq.lhs - eq.rhs for eq in system.equations]
+    equations = [without_aliases(eq) for eq in system.equations]
+    residuals = [eq.lhs - eq.rhs for eq in equations]
     if system.unknowns != (ALPHA, KAPPA) or not all(
         is_algebraic(r, UNKNOWNS) and r.is_rational_function(ALPHA, KAPPA) for r in residuals
     ):
         return None
     signs = _with_enough_measurements(signs or Signs({}), residuals)
     kappa = _positive_root(relevant_factor(residuals[1], KAPPA), signs)
-    error = system.equations[0].rhs.as_poly(ALPHA)
+    error = equations[0].rhs.as_poly(ALPHA)
     if (
         kappa is None
         or kappa.has(ALPHA)
@@ -46,7 +48,7 @@ def closed_form(system: Reduced, signs: Signs | None = None) -> ClosedForm | Non
         or not set(error.monoms()) <= {(2,), (0,)}
     ):
         return None
-    rest = system.equations[0].rhs.xreplace({ALPHA: sp.S.Zero})
+    rest = equations[0].rhs.xreplace({ALPHA: sp.S.Zero})
     mse = rest / (1 - factored(error.nth(2)))
     if kappa.is_rational_function():
         signs.sign(1 - error.nth(2).xreplace({KAPPA: kappa}))

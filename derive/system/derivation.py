@@ -19,7 +19,7 @@ from derive.system.equations import Saddle
 from derive.system.objective import F, L, Partial
 from derive.system.reduction import Minimax, Reduced, reduce_objective, reduce_system
 from derive.system.regimes import Criterion, criteria
-from numeric.terms import replace
+from numeric.terms import Own, quantities, replace, unfold
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,27 @@ class Derived:
         return tuple(dict.fromkeys(c for c in found if c.free_symbols))
 
     @cached_property
-    def closed_form(self) -> ClosedForm | None:
+    def _signs(self) -> Signs | None:
         inequalities = [c for c in self.assumptions if not isinstance(c, sp.Eq)]
         known = (*self._requirements, *(Requirement(c.lts, c.gts, True, "") for c in inequalities))
         witness = next(witnesses(self.model.parameters, known), None)
-        return None if witness is None else closed_form(self.system, Signs(witness, known))
+        return None if witness is None else Signs(witness, known)
+
+    def resolved(self, expr: sp.Expr) -> sp.Expr:
+        """The expression without the cases that the parameters' ranges rule out."""
+        signs, parts = self._signs, sp.Tuple(expr, *(q.definition for q in quantities([expr])))
+        if signs is None:
+            return expr
+        decided = {p: sp.S.Zero for p in parts.atoms(sp.Pow) if p.base == 0 and signs.knows(p.exp)}
+        for test in parts.atoms(sp.Lt, sp.Le, sp.Gt, sp.Ge):
+            margin = unfold(test.gts - test.lts)
+            if not margin.has(Own) and (signs.knows(margin) or signs.knows(-margin)):
+                decided[test] = sp.true if signs.knows(margin) else sp.false
+        return replace(expr, decided) if decided else expr
+
+    @cached_property
+    def closed_form(self) -> ClosedForm | None:
+        return self._signs and closed_form(self.system, self._signs)
 
     @cached_property
     def regimes(self) -> tuple[Criterion, ...]:
@@ -95,6 +111,6 @@ class Derived:
             except (TypeError, InputError):  # a comparison or a limit needs a parameter's value
                 if not self.model.parameters:
                     raise
-                statement = f"the hypotheses on the {side.role.name} hold for these parameters"
+                statement = f"the {side.role.name} meets its hypotheses at the parameters' values"
                 found.append(Hypothesis("Theorem 4.1", statement, None))
         return tuple(found)

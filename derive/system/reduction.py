@@ -88,7 +88,8 @@ def _without_regularizer(system: dict[sp.Symbol, sp.Eq]) -> Reduced | None:
     alpha2 = factored(error.nth(2)) * system[BETA].rhs + factored(error.nth(0))
     above, below = nu.as_numer_denom()
     slope = equation(system[NU].lhs / NU * sp.expand(above), below * system[NU].rhs)
-    eliminated = (system[BETA], equation(NU, sp.expand(nu)))
+    beta2 = (ALPHA**2 - factored(error.nth(0))) / factored(error.nth(2))
+    eliminated = (equation(BETA**2, beta2), equation(NU, sp.expand(nu)))
     return Reduced((ALPHA, KAPPA), (equation(ALPHA**2, alpha2), slope), eliminated)
 
 

@@ -10,10 +10,11 @@ import sympy as sp
 
 from derive.model.symbols import ALPHA, BETA, DELTA, KAPPA, LAM, NU, TAU, C
 from derive.sides.cones import dimension, error_form
+from derive.sides.generic import Moreau
 from derive.sides.side import BY_C, BY_TAU, Side, Zoomed
 from derive.sides.store import Store
 from derive.system.equations import Saddle, equation
-from numeric.terms import Named, Own, replace
+from numeric.terms import Named, Own, replace, unfold
 
 ONE = sp.S.One
 
@@ -62,7 +63,8 @@ def criteria(loss: Side, regularizer: Side, store: Store) -> tuple[Criterion, ..
             found += test(loss, regularizer, store)
         except TypeError:  # where the law lies depends on a parameter's value
             continue
-    return tuple(found)
+    # Under a generic law a limit's envelope would be printed under the function's own name.
+    return tuple(c for c in found if not any(unfold(r).has(Moreau) for r in c.relations))
 
 
 def _saddle(sides: tuple[Side, ...], store: Store) -> Saddle:
@@ -85,8 +87,8 @@ def _zero_loss(loss: Side, regularizer: Side, store: Store) -> Iterator[Criterio
         distance, _, error, freedom = fit_moments(_saddle(sets, store))
         relations = (equation(ALPHA**2, error), sp.Le(distance, (C * freedom) ** 2, evaluate=False))
         statement = (
-            "The minimizers are not unique when the following has solutions with c > 0, and "
-            "their errors lie in the range that alpha^2 then takes:"
+            "The minimizers are not unique when the following has solutions with $c > 0$, and "
+            "their errors lie in the range that $alpha^2$ then takes:"
         )
         yield Criterion("non_unique", statement, relations)
 
@@ -101,17 +103,17 @@ def _at_a_kink(loss: Side, regularizer: Side, store: Store) -> Iterator[Criterio
     if regularizer.is_constraint:
         yield Criterion("exact_recovery", "Recovery is exact when", (enough,))
         return
-    yield Criterion("exact_recovery", "Recovery is exact for some lam when", (enough,))
+    yield Criterion("exact_recovery", "Recovery is exact for some $lam$ when", (enough,))
     saddle, k = _saddle(near, store), Own("k", positive=True)
     slope = replace(saddle.solved_for(NU), {ALPHA: ONE, KAPPA: k})
     beta = Named(
         "beta", sp.sqrt(replace(saddle.solved_for(BETA), {ALPHA: ONE, KAPPA: k})), positive=True
     )
-    t = Named("t", LAM / beta, positive=True)
+    t = Named("xi_lam", LAM / beta, positive=True)
     distance = replace(saddle.regularizer.combine(error_form(C, t), C, t), {C: ONE})
     relation = sp.Gt(slope, beta * sp.sqrt(Named("D", distance, positive=True)), evaluate=False)
     yield Criterion(
-        "exact_recovery", "It is exact at a given lam when, for some k > 0,", (relation,)
+        "exact_recovery", "It is exact at a given $lam$ when, for some $k > 0$,", (relation,)
     )
 
 
@@ -130,7 +132,7 @@ def _interpolation(loss: Side, regularizer: Side, store: Store) -> Iterator[Crit
             equation(share, saddle.regularizer.combine(1 - t * BY_C / C, C, t)),
         )
         statement = (
-            "As lam falls to 0 with too few measurements for one minimizer of the loss, the "
-            "estimator interpolates, and alpha, c and t solve"
+            "As $lam$ falls to 0 with too few measurements for one minimizer of the loss, the "
+            "estimator interpolates, and $alpha$, $c$ and $t$ solve"
         )
         yield Criterion("interpolation", statement, relations)
