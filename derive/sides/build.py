@@ -17,6 +17,7 @@ from derive.sides.cones import ConeSide
 from derive.sides.elliptical import Elliptical
 from derive.sides.graph import graph_of
 from derive.sides.norms import L2Side, LinfSide
+from derive.sides.nuclear import NuclearSide
 from derive.sides.scalar import Generic, Separable
 from derive.sides.side import LOSS, REGULARIZER, Envelope, Explicit, Hypothesis, Role, Side
 from derive.sides.store import Store
@@ -68,6 +69,8 @@ def side_of(function: Function, law: Law | None, role: Role) -> Side:
             f"{function.label} describes the signal, so it can be a regularizer only."
         )
     match function:
+        case kinds.NuclearNorm():
+            return NuclearSide(law, role)
         case kinds.Cone():
             return ConeSide(function.dimension)
         case kinds.DescentCone():
