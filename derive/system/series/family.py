@@ -1,0 +1,216 @@
+"""A model near a point: its two equations in eps, and its numerical solutions there."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+import sympy as sp
+from flint import arb
+
+from derive.errors import InputError, LimitError
+from derive.model import laws
+from derive.model.components import rational
+from derive.model.functions import Unspecified
+from derive.model.parametric import Values
+from derive.model.statement import PARTS, ZERO_PLUS, Model
+from derive.model.symbols import ALPHA, BETA, DELTA, KAPPA, LAM, NU, parameter, parameters_of
+from derive.sides.build import sides_of
+from derive.sides.mixture import second_moment, sources_of
+from derive.sides.side import REGULARIZER
+from derive.sides.signs import WITNESSES, witnesses
+from derive.system.derivation import Derived
+from derive.system.equations import SPREAD, THRESHOLD
+from derive.system.series.integrals import Argument
+from numeric import terms
+from numeric.terms import Named, Own, Quadrature, Total
+
+SolveAt = Callable[[Model, int], tuple[str, Any, Any]]
+EPS, MSE = Own("eps", positive=True), Own("mse", positive=True)
+UNKNOWNS = (MSE, KAPPA)
+MAX_ROWS = 200
+# (delta, lam) in turn. The first has enough measurements; the rest lie across the usual thresholds.
+WEIGHTS = ((7411, 613), (839, 2711), (1231, 211), (97, 1319))
+
+
+class Solved(NamedTuple):
+    regime: str
+    mse: arb
+    kappa: arb
+
+
+@dataclass(frozen=True)
+class Family:
+    model: Model
+    symbol: sp.Symbol
+    at: sp.Expr
+    solve_at: SolveAt
+
+    @property
+    def path(self) -> sp.Expr:
+        """The symbol as eps falls to zero."""
+        return 1 / EPS if self.at == sp.oo else self.at + EPS
+
+    @cached_property
+    def derived(self) -> Derived:
+        return Derived(self.model)
+
+    @cached_property
+    def equations(self) -> tuple[sp.Expr, sp.Expr]:
+        """The right sides of mse = ... and kappa = ..., in MSE, KAPPA, EPS and the parameters."""
+        saddle, model = self.derived.saddle, self.model
+        lam = sp.S.One if model.lam == 0 else model.lam.xreplace({DELTA: model.delta})
+        weights = {DELTA: model.delta, LAM: lam}
+
+        def prepared(expr: sp.Expr) -> sp.Expr:
+            return self._summed(terms.replace(expr, weights))
+
+        loss = {ALPHA: sp.sqrt(_argument("mse", MSE)), KAPPA: _argument("kappa", KAPPA)}
+        beta2, nu = (
+            Named(unknown.name, _put(prepared(saddle.solved_for(unknown)), self, loss))
+            for unknown in (BETA, NU)
+        )
+        c, t = Own("c", positive=True), Own("t", positive=True)
+        rest = {BETA: sp.sqrt(beta2), NU: nu, c: sp.sqrt(_argument("c2", beta2 / nu**2))}
+        rest[t] = _argument("t", lam.xreplace({self.symbol: self.path}) / nu)
+        error, freedom = (
+            terms.replace(saddle.solved_for(unknown), {SPREAD: c, THRESHOLD: t})
+            for unknown in (ALPHA, KAPPA)
+        )
+        return _put(prepared(error), self, rest), _put(prepared(freedom), self, rest)
+
+    def _summed(self, expr: sp.Basic) -> sp.Basic:
+        """The expression with no names and no tables."""
+        expr = terms.unfold(expr)
+        if not expr.has(Total):
+            return expr
+        if isinstance(expr, Total):
+            return sp.Add(*self._rows(self._summed(expr.body), expr.table))
+        if isinstance(expr, Quadrature):
+            body, variable, lo, hi, position, features = expr.args
+            marks = [m for f in features for m in (self._rows(f[:2], f[2]) if f[2:] else [f])]
+            return Quadrature(self._summed(body), variable, lo, hi, position, marks)
+        return expr.func(*(self._summed(arg) for arg in expr.args))
+
+    def _rows(self, body: Any, table: terms.Table) -> list[sp.Basic]:
+        rows, body = self.derived.store.data[table], sp.sympify(body, strict=True)
+        if len(rows) > MAX_ROWS * (1 if body.has(sp.Function) else 100):
+            raise LimitError(
+                f"a law with {len(rows):,} components is too long to expand. Use a coarser law."
+            )
+        exact = ([v if isinstance(v, sp.Expr) else rational(v) for v in row] for row in rows)
+        return [body.xreplace(dict(zip(table.columns, row, strict=True))) for row in exact]
+
+    @cached_property
+    def definitions(self) -> sp.Tuple:
+        """Every formula behind the equations."""
+        return sp.Tuple(*self.equations, *(q.definition for q in terms.quantities(self.equations)))
+
+    @cached_property
+    def signal_moment(self) -> sp.Expr | None:
+        """E X0^2, if it is free of the symbol."""
+        if self.model.signal is None or self.symbol in self.model.signal.parameters:
+            return None
+        sources = sources_of(self.model.signal, REGULARIZER, self.derived.store)
+        return self._summed(second_moment(sources, REGULARIZER))
+
+    @cached_property
+    def parameters(self) -> list[sp.Symbol]:
+        """The other symbols that the equations hold."""
+        whole = self.definitions
+        return sorted(parameters_of(whole) | (whole.free_symbols & {DELTA, LAM}), key=str)
+
+    @cached_property
+    def samples(self) -> list[Values]:
+        """Values for the other symbols. The first meets what the derivation assumes of them."""
+        admissible = list(self._admissible())
+        near = {self.symbol: self.path.xreplace({EPS: sp.Rational(1, 10**30)})}
+        assumed = sp.And(*self.derived.assumptions)
+        usual = [s for s in admissible if assumed.xreplace(s | near) == sp.true]
+        if not usual and not self.parameters:
+            raise InputError(
+                f"{self.symbol}: the equations assume {assumed}, which fails near {self.at}. "
+                "Expand at another point."
+            )
+        if not usual:
+            raise self.needs_values("no admissible values of them were found to test a series at")
+        negative = [s for s in admissible if any(v < 0 for v in s.values())]
+        chosen = [usual[0], *islice(admissible, 2, 4), *negative[-1:]] + usual[:1] * 3
+        found = [
+            sample | {DELTA: sp.Rational(delta, 1009), LAM: sp.Rational(lam, 1013)}
+            for sample, (delta, lam) in zip(chosen, WEIGHTS, strict=False)
+        ]
+        distinct = {tuple(s[p] for p in self.parameters): s for s in reversed(found)}
+        return [found[0], *(s for s in distinct.values() if s is not found[0])]
+
+    def _admissible(self) -> Iterator[Values]:
+        parts = [getattr(self.model, name) for name in PARTS]
+        needs = tuple(r for part in parts if part is not None for r in part.requirements)
+        failures = []
+        for witness in islice(witnesses(self.model.parameters, needs), WITNESSES):
+            try:
+                self._model_at(witness | {DELTA: sp.S(2), LAM: sp.S.One}, Fraction(1, 10**30))
+            except InputError as error:
+                failures.append(error)
+            else:
+                failures.append(None)
+                yield witness
+        if failures and all(failures) and self.model.parameters == {self.symbol}:
+            raise failures[0]
+
+    def _model_at(self, sample: Values, eps: Fraction) -> Model:
+        values = sample | {self.symbol: self.path.xreplace({EPS: sp.Rational(eps)})}
+        return self.model.given(values)
+
+    def solve(self, sample: Values, eps: Fraction, digits: int) -> Solved:
+        regime, alpha, kappa = self.solve_at(self._model_at(sample, eps), digits)
+        return Solved(str(regime), _ball(alpha) ** 2, _ball(kappa))
+
+    @cached_property
+    def depth(self) -> int:
+        """How many decades from the point the asymptotics have surely set in."""
+        whole = self.definitions
+        longest = max(max(abs(n.p), n.q).bit_length() for n in whole.atoms(sp.Rational))
+        return min(24 + longest, 600)
+
+    def needs_values(self, reason: str) -> InputError:
+        names = [symbol.name for symbol in self.parameters]
+        return InputError(
+            f"{', '.join(names)}: {reason}. Give values as keywords, {names[0]}=..., or on the "
+            f"command line as --set {names[0]}=..."
+        )
+
+
+def _argument(name: str, definition: sp.Expr) -> Argument:
+    return Argument(name, definition, positive=True)
+
+
+def _put(expr: sp.Expr, family: Family, mapping: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    return expr.xreplace({**mapping, family.symbol: family.path})
+
+
+def _ball(number: Any) -> arb:
+    return arb(number) if hasattr(number, "_mpf_") else arb(float(number))
+
+
+def concrete(model: Model) -> Model:
+    """The model with a law on each side that reads one, and none where it has no effect."""
+    for name in ("loss", "regularizer"):
+        if isinstance(getattr(model, name), Unspecified):
+            raise InputError(f"{name}: it is still generic, and a series needs one. Name it.")
+    if model.lam == ZERO_PLUS:
+        raise InputError(
+            'lam: a series is not found in the limit "0+". Use lam = 0 if there are enough '
+            "measurements, or else a lam > 0."
+        )
+    for name, side in zip(("noise", "signal"), sides_of(model), strict=True):
+        if side.reads == "nothing":
+            model = replace(model, **{name: None})
+        elif getattr(model, name) is None:
+            if side.reads == "law":
+                raise InputError(f"{name}: it is still generic. Give a law such as normal(0, 1).")
+            spread = parameter(f"sigma_{side.role.tag}")
+            model = replace(model, **{name: laws.normal(sp.S.Zero, spread)})
+    return model
