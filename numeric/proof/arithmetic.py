@@ -44,6 +44,9 @@ def _integrate(body: Integrand, _checked: int, lo: Any, hi: Any, *_hints: Any) -
     return [integrate(body, lo, hi)]
 
 
+# The operations that are not functions. A numerical root and a frozen value are not among them.
+STRUCTURE = {*"+-*/", "neg", "number", "pi", "input", "bound", "sum"}
+STRUCTURE |= {"integral", "infinity", "feature", "features"}
 COMMON = {"ratio": balls.Ratio, "pi": arb.pi, "total": _total, "one_by_one": lambda body: body}
 CLOSED_FORMS = {**COMMON, **balls.FUNCTIONS}
 WITH_INTEGRALS = {**COMMON, **{n: _either(n) for n in balls.FUNCTIONS}, "integrate": _integrate}
@@ -64,8 +67,8 @@ class Enclosing:
     def __init__(self, inputs: list[Node], outputs: list[Node]) -> None:
         nodes = reachable(outputs)
         self.integrals = [node for node in nodes if node.op == "integral"]
-        if any(node.op in ("root", "frozen", "rule_error") for node in nodes):
-            raise UnprovableError("a root that is found numerically")
+        if unknown := {node.op for node in nodes} - STRUCTURE - balls.FUNCTIONS.keys():
+            raise UnprovableError(f"the operation {max(unknown)}")
         around: set[Loop] = {loop for node in self.integrals for loop in node.scope}
         if any(loop.kind == "integral" for loop in around):
             raise UnprovableError("an integral inside an integral")

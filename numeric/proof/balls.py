@@ -9,18 +9,21 @@ from typing import Any
 
 from flint import acb, arb, fmpq
 
-from numeric.scalars import ELEMENTARY, TAIL
+from numeric.scalars import TAIL
 
 Ball = Any  # an arb or an acb
 NAN = arb("nan")
 
 
 class Ratio(arb):
-    """A ball that remembers the fraction that it encloses, which may serve as an exponent."""
+    """A ball that remembers its fraction, for an exponent or for a limit that has to cancel."""
 
     def __init__(self, numerator: int, denominator: int) -> None:
         super().__init__(fmpq(numerator, denominator))
         self.exact = Fraction(numerator, denominator)
+
+    def __neg__(self) -> "Ratio":
+        return Ratio(-self.exact.numerator, self.exact.denominator)
 
 
 def _right_half(z: acb) -> bool:
@@ -31,8 +34,10 @@ def _off_imaginary_cuts(z: acb) -> bool:
     return bool(abs(z.imag) < 1 or abs(z.real) > 0)
 
 
-# Where a function with branch cuts is analytic. At a pole, Arb's own value is not finite.
+# At a pole Arb's own value is not finite, so only a branch cut needs a domain.
+UNCUT = ("exp", "sinh", "cosh", "tanh", "sech", "sin", "cos", "erf", "erfc", "digamma")
 DOMAINS: dict[str, Callable[[acb], bool]] = {
+    **dict.fromkeys(UNCUT, lambda _: True),
     **dict.fromkeys(("sqrt", "log"), lambda z: z.real > 0 or abs(z.imag) > 0),
     **dict.fromkeys(("atan", "asinh"), _off_imaginary_cuts),
     **dict.fromkeys(("lgamma", "gamma_lower", "gamma_upper", "bessel_i"), _right_half),
@@ -42,7 +47,7 @@ DOMAINS: dict[str, Callable[[acb], bool]] = {
 
 def _guarded(method: str, **options: Any) -> Callable[..., Ball]:
     """A method of the last argument. An order or a shape comes first, and has to be real."""
-    analytic = DOMAINS.get(method, lambda _: True)
+    analytic = DOMAINS[method]
 
     def call(*args: Ball) -> Ball:
         *orders, x = args
@@ -81,7 +86,7 @@ def absolute(x: Ball) -> Ball:
 
 
 FUNCTIONS: dict[str, Callable[..., Ball]] = {
-    **{name: _guarded(name) for name in (*ELEMENTARY, "sech", "digamma")},
+    **{name: _guarded(name) for name in (*UNCUT, "sqrt", "log", "atan", "asinh", "atanh")},
     "loggamma": _guarded("lgamma"),
     "lower_gamma": _guarded("gamma_lower", regularized=1),
     "upper_gamma": _guarded("gamma_upper", regularized=1),

@@ -92,6 +92,9 @@ class Germ:
         return Germ(self.order, -self.ball, self.exponent)
 
     def __add__(self, other: Any) -> Germ:
+        return Shifted(self, other) if isinstance(other, Ratio) else self._plus(other)
+
+    def _plus(self, other: Any) -> Germ:
         a, b = self.plain(), self.lift(other).plain()
         if a.ball.is_zero() or b.ball.is_zero():
             return b if a.ball.is_zero() else a
@@ -116,6 +119,25 @@ class Germ:
         return Germ(-self.order, 1 / self.ball, self.exponent and -self.exponent) * other
 
     __radd__, __rmul__ = __add__, __mul__
+
+
+class Shifted(Germ):
+    """base + shift. It keeps both, so that v - 1 vanishes exactly at the limit v = 1."""
+
+    base: Germ
+    shift: Ratio
+
+    def __init__(self, base: Germ, shift: Ratio) -> None:
+        self.__dict__.update(vars(base._plus(shift)), base=base, shift=shift)
+
+    def __neg__(self) -> Germ:
+        return Shifted(-self.base, -self.shift)
+
+    def __add__(self, other: Any) -> Germ:
+        cancels = isinstance(other, Ratio) and other.exact == -self.shift.exact
+        return self.base if cancels else super().__add__(other)
+
+    __radd__ = __add__
 
 
 class Logarithm(Germ):

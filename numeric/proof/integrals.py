@@ -157,7 +157,8 @@ def integrate(body: Integrand, lo: arb | None, hi: arb | None) -> list[arb]:
     The body takes real balls, complex balls and germs. Samples only steer the subdivision.
     """
     goal = ctx.prec - ROUNDING_BITS
-    pending, accepted, count = list(_first_panels(body, lo, hi)), [], 0
+    pending, count = list(_first_panels(body, lo, hi)), 0
+    accepted: list[Panel] = []
     tolerances = [arb(0)] * len(pending[0].function(arb(0)))
     while pending:
         for panel in pending:
@@ -167,7 +168,8 @@ def integrate(body: Integrand, lo: arb | None, hi: arb | None) -> list[arb]:
             tolerances = [
                 t.max(y * arb((1, -goal))) for t, y in zip(tolerances, sample, strict=True)
             ]
-        count, coarse = count + len(pending), []
+        count += len(pending)
+        coarse: list[Panel] = []
         for panel in pending:
             (accepted if panel.degree(tolerances) <= goal / 3 + 8 else coarse).append(panel)
         if count > MAX_PANELS:

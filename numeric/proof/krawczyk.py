@@ -12,6 +12,7 @@ Enclosure = Callable[[Sequence[arb]], Sequence[arb]]
 
 MARGIN = 16  # the first box is this many bits narrower than the accuracy asked for
 GUARD = 40
+MAX_STEPS = 8  # at one precision
 SLOPE_BITS = 64  # the Jacobian only multiplies the box's radius, so it needs few digits
 
 
@@ -40,24 +41,26 @@ def enclose_root(
 ) -> list[arb]:
     """Balls of radius below 2^-bits that hold a root, from a start that is near it.
 
-    After each failure the centre takes a Newton step, the box shrinks and the precision rises.
+    Newton steps bring the centre closer. Once they are lost in the balls' radii, the box shrinks
+    and the precision rises.
     """
     centre, extra = [x.mid() for x in start], 0
     while extra <= max_extra:
         radius = arb((1, -(bits + MARGIN + extra // 2)))
         with working(round_up(bits + MARGIN + GUARD + extra)):
-            values, box = residuals(centre), [x + arb(0, 1) * radius for x in centre]
-            with working(SLOPE_BITS + extra):
-                offsets = krawczyk(values, jacobian(box), radius)
-            if offsets:
-                moved = [x + offset for x, offset in zip(centre, offsets, strict=True)]
+            for _ in range(MAX_STEPS):
+                values, box = residuals(centre), [x + arb(0, 1) * radius for x in centre]
+                with working(SLOPE_BITS + extra):
+                    offsets = krawczyk(values, jacobian(box), radius)
+                if offsets is None:
+                    break
                 if all(abs(offset) < radius for offset in offsets):
-                    return moved
-                if all(
-                    offset.rad() < radius or offset.rel_accuracy_bits() > 4 for offset in offsets
-                ):
-                    centre = [x.mid() for x in moved]
+                    return [x + offset for x, offset in zip(centre, offsets, strict=True)]
+                steps = [d if abs(d) > (8 * d.rad()).max(radius / 2) else arb(0) for d in offsets]
+                if all(step.is_zero() for step in steps):
+                    break
+                centre = [(x + step).mid() for x, step in zip(centre, steps, strict=True)]
         extra = 2 * extra + 64
-    if offsets:
-        raise Unconverged("the Krawczyk test failed at every precision tried")
-    raise Unconverged("the equations are singular there, or on the border between two branches")
+    if offsets is None:
+        raise Unconverged("the equations are singular at the root, or on the border of a branch")
+    raise Unconverged("the Krawczyk test failed at every precision tried")
