@@ -1,7 +1,7 @@
 """The arithmetics for code with long sums, integrals or roots: arrays of doubles or of balls."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, partial
 from typing import Any
@@ -146,7 +146,9 @@ class BallArrays:
         return _elementwise(arb.is_finite)(values).astype(bool)
 
     def integrate(self, body: Body, checked: int, *domain: Any) -> tuple[Any, Any]:
-        values, errors = quadrature.integrate(self, body, checked, *domain)
+        # An inner integral's error is noise to the outer rule, so it has to be smaller.
+        rule = replace(self, goal=self.goal + 20) if domain[-1] else self
+        values, errors = quadrature.integrate(rule, body, checked, *domain)
         values[:checked] += errors * arb(0, 1)
         return values, errors
 
@@ -163,6 +165,6 @@ class BallArrays:
 @cache
 def _ball_functions() -> Functions:
     arities = {"select": 4, "erf_between": 2} | dict.fromkeys(SCIPY_NAMES, 2)
-    arities |= dict.fromkeys((*ELEMENTARY, "sech", "loggamma", "digamma"), 1)
+    arities |= dict.fromkeys((*ELEMENTARY, "sech", "erfcx", "loggamma", "digamma"), 1)
     spread = {name: _elementwise(BALL_FUNCTIONS[name], n) for name, n in arities.items()}
     return {**BALL_FUNCTIONS, **spread, "total": _total, "one_by_one": _one_by_one}

@@ -8,7 +8,7 @@ from math import ceil
 from numeric.tape import Node
 
 # Rounding errors of one call, in units of 2^-53, where they exceed those of libm's exp.
-ROUNDINGS = {"erf": 6, "erfc": 12, "erf_between": 24, "loggamma": 12}
+ROUNDINGS = {"erf": 6, "erfc": 12, "erfcx": 12, "erf_between": 24, "loggamma": 12}
 LOOSE = {"lower_gamma", "upper_gamma", "scaled_bessel_i"}  # SciPy keeps about 14 digits
 SUMMATION = 8
 OPAQUE = {"number", "pi", "input", "bound", "frozen", "root", "infinity"}
@@ -36,6 +36,7 @@ PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
     "abs": lambda y, x: (y.tape.select(x, y.tape.zero, -y.tape.one, y.tape.one),),
     "erf": lambda y, x: (_gaussian(x),),
     "erfc": lambda y, x: (-_gaussian(x),),
+    "erfcx": lambda y, x: ((x + x) * y - _gaussian(y.tape.zero),),
     "erf_between": lambda y, lo, hi: (-_gaussian(lo), _gaussian(hi)),
     "sinh": lambda y, x: (x.apply("cosh"),),
     "cosh": lambda y, x: (x.apply("sinh"),),
@@ -113,6 +114,8 @@ def error_bounds(nodes: list[Node]) -> list[Node]:
                 return 1, tape.zero
             case "neg" | "abs", (a,):
                 return parts(a)
+            case "select", (left, right, a, b) if {left, right} == {a, b}:  # a max or a min
+                return 0, absolute(a) + absolute(b)
             case "select", (left, right, a, b):
                 return max(parts(a)[0], parts(b)[0]), tape.select(
                     left, right, parts(a)[1], parts(b)[1]

@@ -9,7 +9,7 @@ from flint import arb
 
 from numeric.calculus import error_bounds
 from numeric.errors import BREAKDOWNS
-from numeric.lowering import Lowering
+from numeric.lowering import StableLowering
 from numeric.newton import UNIT_ROUNDOFF
 from numeric.precision import MP, working
 from numeric.program import Inputs, Program, missing_bits
@@ -21,7 +21,7 @@ class Formula:
     """Several expressions in the same inputs."""
 
     def __init__(self, exprs: Sequence[sp.Expr], inputs: Sequence[sp.Symbol]) -> None:
-        lower = Lowering(list(inputs))
+        lower = StableLowering(list(inputs))
         self._inputs, self._values = lower.inputs, [lower(expr) for expr in exprs]
         self._sizes = [
             lower.tape.total([abs(lower(term)) for term in sp.Add.make_args(expr)])

@@ -24,6 +24,8 @@ CALLS = {
 class Lowering:
     """Records expressions on a tape. A symbol that nothing binds is an input or has a definition."""
 
+    fuses_tails = False
+
     def __init__(self, inputs: Sequence[sp.Symbol], definitions: Definitions | None = None) -> None:
         self.tape, self._definitions = Tape(), definitions or {}
         self.inputs = [self.tape.node("input", data=k) for k in range(len(inputs))]
@@ -48,6 +50,12 @@ class Lowering:
             return tape.number(Fraction(int(expr.p), int(expr.q)))
         if expr.is_Add:
             return tape.total([self(term) for term in expr.args])
+        if (
+            self.fuses_tails
+            and expr.is_Mul
+            and {f.func for f in expr.args} == {sp.exp, special.Phi}
+        ):
+            return self._tail(*sorted(expr.args, key=lambda f: f.func != sp.exp))
         if expr.is_Mul or expr.is_Pow:
             return self._product(expr)
         if isinstance(expr, Total):
@@ -98,6 +106,18 @@ class Lowering:
                 a, b = args[0], self(expr.func(*expr.args[1:]))
                 return tape.select(a, b, b, a) if expr.func == sp.Max else tape.select(a, b, a, b)
         raise NotImplementedError(f"{expr} cannot be evaluated numerically")
+
+    def _tail(self, growth: sp.Expr, tail: sp.Expr) -> Node:
+        """exp(s) Phi(z), which is moderate where one factor overflows and the other underflows."""
+        (s,), (z,), tape = growth.args, tail.args, self.tape
+        x, half = self(-z) * self(sp.S.Half).apply("sqrt"), self(sp.S.Half)
+
+        def by_sign(negative: Node, positive: Node) -> Node:
+            return tape.select(x, tape.zero, negative, positive)
+
+        exponent = by_sign(self(s), self(sp.factor(s - z**2 / 2)))
+        scaled = by_sign(x, tape.zero).apply("erfc") * by_sign(tape.zero, x).apply("erfcx")
+        return half * exponent.apply("exp") * scaled
 
     def _choice(self, test: sp.Basic, yes: Node, no: Node) -> Node:
         if isinstance(test, sp.And | sp.Or):
@@ -184,3 +204,9 @@ class Lowering:
         # One Newton step on the tape gives the root its derivatives and its error bound.
         residual, slope = linearized(root)
         return tape.select(tape.zero, root, root - residual / slope.frozen(), tape.zero)
+
+
+class StableLowering(Lowering):
+    """For computing rather than proving: tails are fused, at the price of a branch."""
+
+    fuses_tails = True

@@ -1,7 +1,7 @@
 """Newton's method on a compiled system: in doubles, then in mpmath, then checked in Arb."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf, isfinite
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from flint import arb
 
 from numeric.calculus import differentiator, error_bounds, solve_linear
 from numeric.errors import BREAKDOWNS, Unconverged
-from numeric.lowering import Definitions, Lowering
+from numeric.lowering import Definitions, StableLowering
 from numeric.precision import MP, working
 from numeric.program import GUARD, Effort, Inputs, Program, missing_bits, round_up
 
@@ -45,7 +45,7 @@ class System:
         parameters: Sequence[sp.Symbol],
         definitions: Definitions | None = None,
     ) -> None:
-        lower = Lowering([*unknowns, *parameters], definitions)
+        lower = StableLowering([*unknowns, *parameters], definitions)
         self.size, self._inputs, self._tape = len(unknowns), lower.inputs, lower.tape
         self._slopes = [differentiator(node) for node in lower.inputs[: self.size]]
         self._residuals = [lower(residual) for residual in residuals]
@@ -108,7 +108,7 @@ class System:
         """The root and the outputs to `bits`, from a start that is near it.
 
         Arb bounds the rounding in the last step, which has to be below the accuracy asked for.
-        An output that is certainly below `negligible` is returned as zero.
+        An output that is certainly below `negligible` is returned as that, unless it is 0.
         """
         n, count = self.size, len(self._outputs)
 
@@ -131,9 +131,12 @@ class System:
         point = list(start)
         for _ in range(MAX_CHECKED_STEPS):
             balls = self._checker.enclose(inputs, bits, rounding, point, effort)
-            with working(bits + GUARD + effort.bits):
+            with working(2 * bits + GUARD + effort.bits):  # an output may magnify the point's error
                 if lacking(balls, arb(0, 1)) <= 0:
-                    outputs = [y if abs(y) > negligible else 0 for y in balls[n : n + count]]
+                    outputs = [
+                        y if y.is_zero() or abs(y) > negligible else negligible
+                        for y in balls[n : n + count]
+                    ]
                     return point, [MP.mpf(y) for y in outputs]
                 steps = [MP.mpf(step) for step in balls[:n]]
                 damping = min(1, MAX_STEP / (sum(map(abs, steps)) or 1))
@@ -151,7 +154,8 @@ class System:
             with working(precision):
                 point = [MP.mpf(x) for x in point]
                 if self._stepper.needs_arrays:
-                    steps = self._stepper.in_balls(point, inputs, precision, accuracy + effort.goal)
+                    lacking = partial(_lacking_in_steps, accuracy)
+                    steps = self._stepper.enclose(inputs, accuracy, lacking, point, effort)
                 else:
                     steps = list(self._stepper.in_mpmath(point, inputs, precision))
                 point = [x + MP.mpf(step) for x, step in zip(point, steps, strict=True)]
@@ -184,3 +188,7 @@ class System:
         effort.relax()
         balls = program.enclose(inputs, bits, lacking, point, effort)
         return [MP.mpf(balls[0]), *(MP.mpf(b if abs(b) > 0 else 0) for b in balls[1:])]
+
+
+def _lacking_in_steps(bits: int, steps: list[arb]) -> float:
+    return max(missing_bits(step, bits, arb(1)) for step in steps)

@@ -125,6 +125,7 @@ class Effort:
 
     bits: int = 0  # against cancellation
     goal: int = 0  # in integrals, against ill conditioning
+    calls: int = 0
 
     def increase(self, missing: float, attempt: int) -> None:
         step = int(min(missing + 16, 2 * self.bits + 96))
@@ -132,7 +133,10 @@ class Effort:
         self.goal += min(step, 16 * attempt) if missing < inf else 0
 
     def relax(self) -> None:
-        self.bits, self.goal = self.bits * 3 // 4, self.goal * 3 // 4
+        """Lets a search that has left a hard region get cheap again."""
+        self.calls += 1
+        if self.calls % 4 == 0:
+            self.bits, self.goal = self.bits // 2, self.goal // 2
 
 
 class Program:

@@ -17,6 +17,7 @@ from numeric.errors import Unconverged
 
 FIRST_LEVEL = 2  # a step of 1/4
 MAX_PANELS = 600
+FEW_FEATURES = 12
 MAX_SPAN = 56  # in first-level steps: nodes as close as exp(-2e6) to an end
 REACH = 200  # features are looked for within exp(+-REACH) of the limits
 
@@ -65,6 +66,7 @@ class Panel:
     size: Any = None  # the integral of the magnitude
     change: Any = None
     settled: bool = False
+    median: Any = None  # where to split it, once it has reached the last level
 
     def nodes(self, arithmetic: Arrays) -> tuple[np.ndarray, np.ndarray]:
         steps, growth, slope = _grid(arithmetic, self.level, *self.span)
@@ -86,16 +88,26 @@ class Rule:
 
     def integrate(self, panels: list[Panel]) -> tuple[Any, Any]:
         self._begin(panels, 0)
+        seen = None  # the integrals and their errors when a panel was last split
         while len(panels) <= MAX_PANELS:
             size = sum(panel.size for panel in panels)
             todo = [p for p in panels if not p.settled and self._excess(p, size) > -2]
+            value, error = sum(p.value for p in panels), sum(self._error(p) for p in panels)
             if not todo:
-                return sum(p.value for p in panels), sum(self._error(p) for p in panels)
+                if (
+                    seen
+                    and (
+                        abs(self.arithmetic.midpoints(value[: self.checked] - seen[0]))
+                        > 8 * (seen[1] + error)
+                    ).any()
+                ):
+                    raise Unconverged("an integrand has a feature that the rule keeps losing")
+                return value, error
             for panel in todo:
                 if panel.level < self.max_level:
                     self._refine(panel)
                 else:
-                    halves = _halve(panel, self.arithmetic)
+                    seen, halves = (value[: self.checked], error + size / 2**20), _split(panel)
                     self._begin(halves, size)
                     panels = [p for p in panels if p is not panel] + halves
         raise Unconverged("an integrand has too many narrow features")
@@ -158,6 +170,10 @@ class Rule:
             raise Unconverged("an integrand is not finite at this precision")
         lo, hi = panel.span
         if first < 0 or last >= len(terms):
+            outermost = terms[[0] * int(first < 0) + [-1] * int(last >= len(terms)), : self.checked]
+            noise = self.arithmetic.magnitudes(outermost - self.arithmetic.midpoints(outermost))
+            if (self._bits_above(noise, size) > -8).any():
+                raise Unconverged("an integrand cancels at one of its limits")
             panel.span = (lo - 2 * int(first < 0), hi + 2 * int(last >= len(terms)))
             if max(map(abs, panel.span)) > MAX_SPAN:
                 raise Unconverged("an integral does not converge at one of its limits")
@@ -178,6 +194,19 @@ class Rule:
         # A small change that has stopped shrinking is rounding noise: more nodes will not help.
         now, before = (self._bits_above(c, panel.size).max() for c in (panel.change, last_change))
         panel.settled = bool(before - 3 < now < self.arithmetic.goal - 20)
+        if panel.level == self.max_level:
+            panel.median = self._median(panel, terms)
+
+    def _median(self, panel: Panel, terms: np.ndarray) -> Any:
+        """The node with half of the weight on each side, for the integral that is least settled."""
+        worst = self._bits_above(panel.change, panel.size).argmax()
+        weights = self.arithmetic.magnitudes(
+            terms[:, : self.checked].reshape(len(terms), -1)[:, worst]
+        )
+        running = self.arithmetic.midpoints(np.cumsum(weights))
+        return self.arithmetic.midpoints(
+            panel.nodes(self.arithmetic)[0][np.argmax(running > running[-1] / 2)]
+        )
 
     def _error(self, panel: Panel) -> Any:
         if panel.lo is None or panel.hi is None:
@@ -186,14 +215,10 @@ class Rule:
         return panel.change + panel.size * rounding
 
 
-def _halve(panel: Panel, arithmetic: Arrays) -> list[Panel]:
-    if panel.lo is None or panel.hi is None:
-        scale = panel.scale * 16
-        middle = panel.hi - scale if panel.lo is None else panel.lo + scale
-    else:
-        middle, scale = (panel.lo + panel.hi) / 2, panel.scale
-    middle = arithmetic.midpoints(middle)
-    return [Panel(a, b, panel.finest, scale) for a, b in ((panel.lo, middle), (middle, panel.hi))]
+def _split(panel: Panel) -> list[Panel]:
+    end = panel.hi if panel.lo is None else panel.lo
+    ends = (panel.lo, panel.median), (panel.median, panel.hi)
+    return [Panel(lo, hi, panel.finest, abs(panel.median - end)) for lo, hi in ends]
 
 
 def _invert(
@@ -216,9 +241,12 @@ def _invert(
         found = abs(miss) < slack
         if (found | outside).all():
             x = midpoints(point(y)).reshape(-1, 3)
-            widths = [(b - a) / 2 for a, _, b in x]
-            rows = zip(x[:, 1], widths, outside[1::3], strict=True)
-            return [(None if out else centre, width) for centre, width, out in rows if width > 0]
+            inside = ~outside.reshape(-1, 3)
+            return [
+                (centre if on[1] else None, (b - a) / 2)
+                for (a, centre, b), on in zip(x, inside, strict=True)
+                if on.any() and b > a
+            ]
         # Where the position overflows, the target lies back towards the middle.
         down = np.where(arithmetic.finite(miss), miss > 0, y > 0)
         y = midpoints(np.where(found, y, np.where(down, y - step, y + step)))
@@ -263,9 +291,10 @@ def integrate(
 
     An infinite limit is None. `axes` counts the array axes of enclosing loops.
     """
-    features = _thinned([(arithmetic.midpoints(c), arithmetic.midpoints(w)) for c, w in features])
+    features = [(arithmetic.midpoints(c), arithmetic.midpoints(w)) for c, w in features]
+    features = _thinned(features) if len(features) > FEW_FEATURES else features
     if len(features) > MAX_PANELS:
         raise Unconverged("an integrand has too many narrow features")
-    if position is not None:
+    if position is not None and features:
         features = _invert(arithmetic, position, lo, hi, features)
     return Rule(arithmetic, body, checked, axes).integrate(_panels(arithmetic, lo, hi, features))

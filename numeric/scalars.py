@@ -14,12 +14,20 @@ from numeric.precision import MP, working
 
 ELEMENTARY = "sqrt exp log sinh cosh tanh asinh atanh sin cos atan erf erfc".split()  # noqa: SIM905
 TAIL = 0.5  # beyond this, a difference of erfc keeps more digits than one of erf
+FAR = 1000
 
 Functions = dict[str, Any]
 
 
 def _select(left: Any, right: Any, below: Any, otherwise: Any) -> Any:
     return below if left < right else otherwise
+
+
+def _select_ball(left: arb, right: arb, below: arb, otherwise: arb) -> arb:
+    """Both branches, if the balls cannot tell. Equal midpoints are one number, rounded twice."""
+    if left < right:
+        return below
+    return otherwise if left >= right or left.mid() == right.mid() else below.union(otherwise)
 
 
 def _erf_between(erf: Callable[[Any], Any], erfc: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -29,6 +37,31 @@ def _erf_between(erf: Callable[[Any], Any], erfc: Callable[[Any], Any]) -> Calla
         return erfc(-hi) - erfc(-lo) if hi < -TAIL else erf(hi) - erf(lo)
 
     return between
+
+
+# Far out, Arb bounds the effect of an argument's radius with 30 bits, which can inflate a tail by
+# thousands of orders of magnitude. There the exponential factor is taken out by hand.
+
+
+def _erfcx(x: arb) -> arb:
+    """exp(x^2) erfc(x)."""
+    if x > FAR:
+        return (x * x).hypgeom_u(0.5, 0.5) / arb.pi().sqrt()
+    return (x * x).exp() * x.erfc()
+
+
+def _erfc(x: arb) -> arb:
+    return (-x * x).exp() * _erfcx(x) if x > FAR else x.erfc()
+
+
+def _upper_gamma(a: arb, x: arb) -> arb:
+    if x > FAR * FAR:
+        return (a * x.log() - x - a.lgamma()).exp() * x.hypgeom_u(1, a + 1)
+    return x.gamma_upper(a, regularized=1)
+
+
+def _lower_gamma(a: arb, x: arb) -> arb:
+    return 1 - _upper_gamma(a, x) if x > FAR * FAR else x.gamma_lower(a, regularized=1)
 
 
 def _scipy(name: str) -> Callable[..., float]:
@@ -43,6 +76,7 @@ def _scipy(name: str) -> Callable[..., float]:
 SCIPY_NAMES = {
     "loggamma": "gammaln",
     "digamma": "digamma",
+    "erfcx": "erfcx",
     "lower_gamma": "gammainc",
     "upper_gamma": "gammaincc",
     "scaled_bessel_i": "ive",
@@ -51,11 +85,13 @@ SCIPY_NAMES = {
 BALL_FUNCTIONS: Functions = {
     **{name: getattr(arb, name) for name in (*ELEMENTARY, "sech", "digamma")},
     "loggamma": arb.lgamma,
-    "lower_gamma": lambda a, x: x.gamma_lower(a, regularized=1),
-    "upper_gamma": lambda a, x: x.gamma_upper(a, regularized=1),
+    "erfcx": _erfcx,
+    "lower_gamma": _lower_gamma,
+    "upper_gamma": _upper_gamma,
     "scaled_bessel_i": lambda order, x: x.bessel_i(order, scaled=True),
-    "erf_between": _erf_between(arb.erf, arb.erfc),
-    "select": lambda left, right, a, b: _select(left.mid(), right.mid(), a, b),
+    "erf_between": _erf_between(arb.erf, _erfc),
+    "erfc": _erfc,
+    "select": _select_ball,
     "ratio": lambda p, q: arb(flint.fmpq(p, q)),
     "pi": arb.pi,
 }

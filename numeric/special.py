@@ -8,6 +8,8 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from numeric.precision import MP, working
+
 
 class Special(sp.Function):
     """A real function that SymPy can differentiate and evaluate, and otherwise leaves alone."""
@@ -18,10 +20,10 @@ class Special(sp.Function):
     def _eval_evalf(self, prec: int) -> sp.Float | None:
         if not all(arg.is_number for arg in self.args):
             return None
-        context = mpmath.MPContext()
-        context.prec = 2 * prec + 32
-        args = [context.mpf(arg.evalf(context.dps)) for arg in self.args]
-        return sp.Float(self.numerically(context, *args)._mpf_, precision=prec)
+        bits = 2 * prec + 32  # a far tail magnifies the error of its argument
+        with working(bits):
+            args = [MP.mpf(arg.evalf(MP.dps)) for arg in self.args]
+            return sp.Float(self.numerically(MP, *args)._mpf_, precision=prec)
 
     @staticmethod
     def numerically(context: Any, *args: Any) -> Any:
@@ -98,7 +100,9 @@ class LowerGamma(Special):
         a, x = self.args
         if argindex == 1:
             return super().fdiff(argindex)
-        return sp.exp((a - 1) * sp.log(x) - x - sp.loggamma(a, evaluate=False))
+        if a.is_number and a > 8:  # where the gamma function would overflow
+            return sp.exp((a - 1) * sp.log(x) - x - sp.loggamma(a, evaluate=False), evaluate=False)
+        return x ** (a - 1) * sp.exp(-x) / sp.gamma(a)
 
 
 class UpperGamma(Special):

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 EVEN = {"abs", "cosh", "sech", "cos"}
-NONNEGATIVE = {"abs", "sqrt", "exp", "cosh", "sech", "erfc", "erf_between", "pi"}
+NONNEGATIVE = {"abs", "sqrt", "exp", "cosh", "sech", "erfc", "erfcx", "erf_between", "pi"}
 KEEPS_SIGN = {"+", "*", "/", "sum", "erf"}
 
 

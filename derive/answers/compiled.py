@@ -113,7 +113,7 @@ class Compiled:
     def best_fit(self) -> System:
         """In log c: zero where the slack in fitting the data is greatest."""
         distance, share, _, _ = self._moments
-        return self._along_c(C**2 * share**2 / (DELTA * distance))
+        return self._along_c(C**2 * share**2 / distance)
 
     @cached_property
     def misfit(self) -> System:
@@ -130,6 +130,11 @@ class Compiled:
         return System(
             [LOG_ALPHA], [residual], [ALPHA**2], [LARGE_C, *self._parameters], definitions
         )
+
+    @cached_property
+    def error_at(self) -> Formula:
+        """E w^2 at a given c."""
+        return Formula([self._moments[2]], [C, *self._parameters])
 
     @cached_property
     def spare_dimension(self) -> Formula:
@@ -164,9 +169,10 @@ class Pair:
         """Above this delta the error is bounded: the two cones of escape meet only at 0."""
         store = Store()
         least = least_delta(self.loss, self.regularizer, store)
-        if not unfold(least).is_Rational:
-            least = sp.Rational(Constant(least, store.data).value(256))
-        value = Fraction(str(unfold(least)))
+        if unfold(least).is_Rational:
+            return Fraction(str(unfold(least)))
+        mantissa, exponent = Constant(least, store.data).ball(256).mid().man_exp()
+        value = int(mantissa) * Fraction(2) ** int(exponent)
         simple = value.limit_denominator(10**20)  # so that delta can equal it exactly
         return simple if abs(simple - value) < 2.0**-240 else value
 

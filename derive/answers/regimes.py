@@ -74,7 +74,11 @@ def _end(least: Pair, inputs: Inputs, inside: Any, direction: int, bits: int) ->
     """The error at which zero loss stops being attainable, going one way from log c = `inside`."""
     far = reach_of(inputs) + bits
     found = _crossing(least.compiled.misfit, inputs, inside, direction, far, bits)
-    if found is None and direction > 0:
+    if found is None and direction < 0:  # the nearest point of the constraint set fits the data
+        with working(64):
+            nearest = Inputs([MP.ldexp(1, -(2**80))], inputs)
+        return least.compiled.error_at.precise(nearest, bits)[0]
+    if found is None:
         with working(64):
             corners = Inputs([MP.exp(far)], inputs, spread=inputs.spread)
         found = _crossing(least.compiled.misfit_at_corners, corners, -far, 1, far, bits)

@@ -20,6 +20,7 @@ DOUBLE_DIGITS = 12
 DOUBLE_TOLERANCE = 0.99 * 10.0**-DOUBLE_DIGITS
 GUARD_DIGITS = 8  # so that the digits printed are rounded correctly
 START = (log(0.6), log(0.6))
+SMALLEST = MP.ldexp(1, -(2**100))  # a result below this is handed over as 0
 NAN, INF = +MP.nan, +MP.inf
 
 
@@ -71,6 +72,8 @@ def solve(sides: Pair, lam: Any, delta: Any, digits: int | None) -> Point:
             zero = MP.zero  # beta and tau_h range over an interval, and nu is tau_h/alpha
             return Point(Regime.EXACT_RECOVERY, "numeric", zero, zero, NAN, INF, zero, zero, NAN)
         point = _bracketed(sides, inputs, digits)
+        if point.mse == 0:  # x0 = 0, and the prox of a norm is zero in every coordinate at once
+            return point._replace(regime=Regime.EXACT_RECOVERY)
     return _interpolating(point) if _has_zero_residual(sides, point, inputs) else point
 
 
@@ -99,7 +102,7 @@ def _closed_form(sides: Pair, inputs: Inputs, digits: int | None) -> Point | Non
 
 def _negligible(digits: int | None) -> arb:
     """What counts as zero: the end of the range of doubles, or of any use."""
-    return arb((1, -1200 if digits is None else -(2**100)))
+    return arb((1, -2400 if digits is None else -(2**102)))
 
 
 def _newton(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from derive.answers.solve import bits_of
+from derive.answers.solve import SMALLEST, bits_of
 from derive.errors import InputError
 from derive.model import limits
 from numeric.precision import MP
@@ -28,6 +28,6 @@ def handed_over(value: Any, digits: int | None) -> Any:
     if isinstance(value, sp.Expr):
         value = Constant(value).value(bits_of(digits)) if value != 0 else MP.zero
     if digits is not None:
-        return real(value, digits)
+        return real(MP.zero if abs(value) < SMALLEST else value, digits)
     number = float(value)
     return 0.0 if abs(number) < sys.float_info.min else number

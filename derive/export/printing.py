@@ -353,7 +353,10 @@ class MathPrinter(Printer):
         rows = [(self.flat(value), self.condition(test)) for value, test in expr.args]
         if text := self.cases(rows):
             return text
-        tests = [sp.And(t, *(~p.cond for p in expr.args[:k])) for k, (_, t) in enumerate(expr.args)]
+        tests = [
+            sp.to_nnf(sp.And(t, *(~p.cond for p in expr.args[:k])))
+            for k, (_, t) in enumerate(expr.args)
+        ]
         ones = [Written.of(r"\mathbf{1}\{#0\}", "1{#0}", test) for test in tests]
         terms = [value * one for (value, _), one in zip(expr.args, ones, strict=True)]
         return self._operand(sp.Add(*terms))
@@ -374,7 +377,11 @@ class MathPrinter(Printer):
     def _print_And(self, expr: sp.Basic) -> str:
         word = expr.func.__name__.lower()
         gap = self.fill(rf"{mark(self.depth)}\text{{ {word} }}", f" {word} ")
-        return gap.join(map(self._print, expr.args))
+        nested = (sp.And, sp.Or)
+        return gap.join(
+            self.bracket(self._print(a)) if isinstance(a, nested) else self._print(a)
+            for a in expr.args
+        )
 
     _print_Or = _print_And
 

@@ -120,11 +120,15 @@ class Blocks(Envelope):
             )
         cut = Named(part.letters.knot, edge**2 / (2 * s**2), positive=True)
         moments = {-1: self._chi_mean / (d - 1), 0: ONE, 1: self._chi_mean, 2: d}
-        return sp.Add(
-            *(
-                sp.factor(h.coeff(LENGTH, n) * moment) * s**n * share((d + n) / 2, cut)
-                for h, share in ((inner, LowerGamma), (outer, UpperGamma))
-                for n, moment in moments.items()
-                if h.coeff(LENGTH, n) != 0
-            )
-        )
+        terms = {
+            (share, n): sp.factor(h.coeff(LENGTH, n) * moment) * s**n
+            for h, share in ((inner, LowerGamma), (outer, UpperGamma))
+            for n, moment in moments.items()
+        }
+        step = ZERO
+        if inner.has(c) and inner.has(LENGTH):
+            # s^2 P(a + 1) - c^2 P(a) cancels for a block at zero, so P(a + 1) is stepped down.
+            square = terms.pop((LowerGamma, 2))
+            terms[LowerGamma, 0] += sp.expand(square.xreplace({s: sp.sqrt(c**2 + part.variance)}))
+            step = square * 2 * cut / d * LowerGamma(d / 2, cut).fdiff(2)
+        return sp.Add(*(k * share((d + n) / 2, cut) for (share, n), k in terms.items())) - step

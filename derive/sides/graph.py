@@ -82,6 +82,8 @@ class Graph:
     def kinks(self) -> dict[sp.Expr, Interval]:
         """The subdifferential at each point where it is more than one slope."""
         first, last = self.arcs[0].start, self.arcs[-1].end
+        if first.at == last.at:
+            return {first.at: (-sp.oo, sp.oo)}
         ends = [(first.at, -sp.oo, first.slope), (last.at, last.slope, sp.oo)]
         joins = [(a.end.at, a.end.slope, b.start.slope) for a, b in pairwise(self.arcs)]
         return {

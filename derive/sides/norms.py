@@ -44,7 +44,7 @@ class Norm(Side):
 
     @property
     def least_at_law(self) -> bool:
-        return self.known_law.support == (0, 0)
+        return self.law is not None and self.law.support == (0, 0)
 
     @property
     def kink_at_law(self) -> bool:
@@ -54,7 +54,7 @@ class Norm(Side):
         return Separable(constraint(ZERO, ZERO), self.law, self.role)
 
     def hypotheses(self) -> list[Hypothesis]:
-        index = min(tail_index(self.known_law, d) for d in DIRECTIONS)
+        index = min(tail_index(self.law, d) if self.law else sp.oo for d in DIRECTIONS)
         if index <= 2:
             raise TheoryError(no_limit(self.role, index, "Assumption 1"))
         return [Hypothesis("Assumption 1", f"the {self.role.law} has a second moment", True)]

@@ -117,7 +117,7 @@ class Splitter:
             self.signs.sign(polynomial.LC() / below)
             roots = sp.roots(polynomial, cubics=False, quartics=False)
             real = {root for root in roots if self.signs.at_witness(root).is_real}
-            if len(real) == sp.Poly(self.signs.at_witness(above), V).count_roots():
+            if sum(roots.values()) == polynomial.degree() or len(real) == self._count(above):
                 return real
         elif not expr.has(sp.sin, sp.cos, sp.tan):
             solutions = sp.solveset(above, V, sp.Reals)
@@ -127,6 +127,13 @@ class Splitter:
             f"cannot find exactly where {shown(expr)} changes sign. State the pieces by their "
             "knots, as in Piecewise((f, v < 1), (g, True))."
         )
+
+    def _count(self, polynomial: sp.Expr) -> int:
+        """The number of real roots at the witness."""
+        coefficients = sp.Poly(self.signs.at_witness(polynomial), V).all_coeffs()
+        return sp.Poly(
+            [sp.Rational(a.evalf(60)) if not a.is_Rational else a for a in coefficients], V
+        ).count_roots()
 
     def defined(self, piece: Piece) -> Iterator[Piece]:
         """The piece cut at its poles, and infinite where a logarithm or a root is not real."""

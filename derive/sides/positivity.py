@@ -5,6 +5,7 @@ from itertools import pairwise
 import sympy as sp
 from flint import arb
 
+from derive.model import limits
 from derive.model.symbols import V
 from derive.sides.pieces import inner_point
 from derive.sides.smooth import landmarks
@@ -61,6 +62,8 @@ def _by_counting_roots(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
         if not rates or not all(rate.is_Rational for rate in rates):
             return False
         unit, y = sp.gcd_list([abs(rate) for rate in rates]), sp.Dummy(positive=True)
+        if max(map(abs, rates)) > limits.DEGREE * unit:
+            return False
         ratio = ratio.xreplace({sp.exp(rate * V): y ** (rate / unit) for rate in rates})
         if ratio.has(V):
             return False

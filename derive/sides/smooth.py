@@ -26,7 +26,14 @@ def derivative(formula: sp.Expr) -> sp.Expr:
     secants = sp.expand_mul(
         slope.xreplace({t**2: 1 - sp.sech(*t.args) ** 2 for t in slope.atoms(sp.tanh)})
     )
-    forms = (slope, secants, sp.factor(sp.together(slope)))
+    held = {
+        call: sp.Dummy() for call in slope.atoms(sp.Function)
+    }  # or factor would take them apart
+    forms = (
+        slope,
+        secants,
+        sp.factor(slope.xreplace(held)).xreplace({d: f for f, d in held.items()}),
+    )
     return min(forms, key=lambda form: sp.count_ops(form) + 3 * form.count(sp.Add))
 
 
