@@ -1,31 +1,30 @@
 """Series of the error, by perturbation of (15). docs/series.md describes the method."""
 
-from fractions import Fraction
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import NoReturn
 
 import sympy as sp
-from flint import arb
 
 from derive.errors import ConvergenceError, InputError, LimitError, TheoryError
-from derive.model.statement import Model
+from derive.model.statement import ZERO_PLUS, Model
 from derive.model.symbols import DELTA, LAM
 from derive.system.series import checks
-from derive.system.series.balance import exponent
+from derive.system.series.balance import SPAN, exponent
 from derive.system.series.expansion import Expansion
 from derive.system.series.family import Family, SolveAt, Solved, concrete
 from derive.system.series.perturbation import Perturbation, constants
-from derive.system.series.puiseux import ZERO, Cancelled, Terms
-from derive.system.series.values import Field, Imprecise, NoSeries, Value
-from numeric.precision import MP, bits_for, working
-from numeric.terms import Quadrature
+from derive.system.series.puiseux import ZERO, Cancelled
+from derive.system.series.values import Field, Imprecise, NoSeries
+from derive.system.series.written import as_float, evaluates_to, written
+from numeric.precision import bits_for, working
 
 __all__ = ["MAX_TERMS", "expand"]
 
 MAX_TERMS = 8
 DEFAULT_DIGITS = 12
-PROBE_DIGITS = 20
-PROBE_DECADES = 6  # between the two solutions that give the exponents
+SHALLOW = 6  # decades from the point at which the exponents are first read
 DOUBLINGS = 5  # of the working precision
 
 
@@ -38,18 +37,21 @@ def expand(
     """
     at, digits = sp.sympify(at, strict=True), digits or DEFAULT_DIGITS
     _check(model, symbol, at, terms)
-    family, bits = Family(concrete(model), symbol, at, solve_at), bits_for(digits) + 160
+    family = Family(concrete(model), symbol, at, solve_at, model.lam == ZERO_PLUS)
+    goal = bits_for(digits) + 48 + 8 * terms + (0 if family.has_integrals else 128)
     for doubling in range(DOUBLINGS):
-        field = Field((bits + 24 * terms) << doubling)
+        field = Field(goal << doubling)
         try:
             with working(field.bits):
                 return _series(family, field, terms, digits)
         except (Imprecise, Cancelled):
             continue
         except NoSeries as reason:
+            names = ", ".join(p.name for p in family.parameters)
+            other = f", or give values to {names}" if names else ""
             raise TheoryError(
                 f"{symbol}: no power series of the error was found at {_point(at)}, because "
-                f"{reason}. Use solve or sweep near that point."
+                f"{reason}. Use solve or sweep near that point{other}."
             ) from None
     raise ConvergenceError(
         f"{symbol}: the coefficients cancel beyond the limit on precision. Try less extreme values."
@@ -65,8 +67,8 @@ def _check(model: Model, symbol: sp.Symbol, at: sp.Expr, terms: int) -> None:
         raise InputError(f"at: expected an exact real number or inf, not {at}.")
     if symbol in (DELTA, LAM) and at < 0:
         raise InputError(f"at: {symbol} cannot be negative, as {at} is. Use 0 or more.")
-    free = concrete(model).parameters | model.parameters
-    if symbol not in free | ({model.delta, model.lam} & {DELTA, LAM}):
+    weights = {model.delta, model.lam} & {DELTA, LAM}
+    if symbol not in concrete(model).parameters | model.parameters | weights:
         raise InputError(f"{symbol}: it is not free in this problem. Leave it without a value.")
 
 
@@ -75,81 +77,66 @@ def _point(at: sp.Expr) -> str:
 
 
 def _series(family: Family, field: Field, count: int, digits: int) -> sp.Expr:
-    sample, depths = family.samples[0], (family.depth, family.depth + PROBE_DECADES)
-    far, near = (family.solve(sample, Fraction(1, 10**k), PROBE_DIGITS) for k in depths)
-    if near.regime in ("exact_recovery", *checks.NO_ERROR):
-        return _without_root(family, near.regime)
-    at = constants(field, family, sample)
-    powers = [exponent(a, b, PROBE_DECADES) for a, b in zip(far[1:], near[1:], strict=True)]
-    if powers[0] is None or powers[1] is None:
-        _refuse_tail(family, at, far, near, powers[0])
-    estimates = [
-        x * checks.power_of_ten(depths[1] * p) for x, p in zip(near[1:], powers, strict=True)
-    ]
-    system = Perturbation(family, at, powers, estimates)
+    if family.has_roots:
+        raise NoSeries("the equations hold an inner root, which this method cannot expand")
+    if family.interpolates:
+        with_few = family.solve(family.samples[0], family.depth, DEFAULT_DIGITS)
+        family = replace(family, interpolates=with_few.regime == "interpolation")
+    system = None
+    # Leading terms that balance are right, however their exponents were guessed. A refusal is
+    # believed only from nearer the point, where solving takes longer.
+    with suppress(NoSeries, TheoryError, InputError):
+        system = _balanced(family, field, SHALLOW)
+    if not (system := system or _balanced(family, field, family.depth)):
+        return sp.S.Zero
     if family.parameters and not all(value.exact for value in system.leading):
         raise family.needs_values("the leading order has no formula, so the series is numerical")
     # One more term than is shown gives the order of the remainder, and a sharp test.
     found, orders = system.numerically(count + 1)
     shown = dict(islice(found.terms.items(), count))
-    order = _verified(family, field, found.terms, found.order, len(found.terms) > count)
-    exact = system.exactly([k for k in orders if k + powers[0] <= max(shown)])
-    if exact.keys() == shown.keys() and all(value.exact for value in exact.values()):
-        formulas = {power: value.formula() for power, value in exact.items()}
-        _verify_formulas(family, field, formulas, shown, order)
+    order = checks.verified_order(family, field, found, count)
+    exact = system.exactly([k for k in orders if k <= max(shown) - min(shown)])
+    formulas = {power: value.formula() for power, value in exact.items() if value.exact}
+    if formulas.keys() == shown.keys() and all(
+        evaluates_to(formulas[power], family.samples[0], value) for power, value in shown.items()
+    ):
+        checks.verify_formulas(family, field, formulas, found, order)
     elif family.parameters:
-        raise family.needs_values("the coefficients' formulas are too long for so many terms")
+        raise family.needs_values("the coefficients' formulas are too long or too hard to evaluate")
     else:
-        formulas = {power: _float(value, digits) for power, value in shown.items()}
-    if order is not None and [*found.terms] == [0] and _only_tails(family, field):
+        formulas = {power: as_float(value, digits) for power, value in shown.items()}
+    # Under an integral, a tail that is dropped at each point may still add up to a power.
+    if [*found.terms] == [0] and field.dropped_a_tail and not family.has_integrals:
         _refuse_limit(family, formulas[ZERO])
-    return _written(family, formulas, order)
+    return written(family.symbol, family.at, formulas, order)
 
 
-def _verified(
-    family: Family, field: Field, terms: Terms, order: Fraction, more: bool
-) -> Fraction | None:
-    """The order of the remainder, or None if there is none, once the solver has agreed."""
-    sample, balls = family.samples[0], {power: value.ball for power, value in terms.items()}
-    if more and checks.confirms(family, sample, balls):
-        return max(terms)
-    if not more and checks.agrees(family, sample, balls, order):
-        whole = not field.dropped_a_tail and checks.is_whole(family, sample, balls)
-        return None if whole else order
-    raise NoSeries(
-        "the formal series disagrees with the solution near the point, as it does when heavy "
-        "tails or kinks add logarithms or other powers"
-    )
+def _balanced(family: Family, field: Field, depth: int) -> Perturbation | None:
+    """The leading order, from two solutions near the point; None if the error is zero there."""
+    far, near = family.probe(depth), family.probe(depth + SPAN)
+    if near.regime in ("exact_recovery", *checks.NO_ERROR):
+        _require_zero(family, near.regime)
+        return None
+    at = constants(field, family, family.samples[0])
+    mse, kappa = (exponent(a, b, depth) for a, b in zip(far[1:], near[1:], strict=True))
+    if mse is None:
+        _refuse_limit(family, sp.S.Zero)
+    if kappa is None:
+        _refuse_tail(family, at, far, near)
+    scale = checks.power_of_ten(depth + SPAN)
+    estimates = [
+        x * scale ** field.number(p).ball for x, p in ((near.mse, mse), (near.kappa, kappa))
+    ]
+    return Perturbation(family, at, (mse, kappa), estimates)
 
 
-def _verify_formulas(
-    family: Family,
-    field: Field,
-    formulas: dict[Fraction, sp.Expr],
-    shown: Terms,
-    order: Fraction | None,
-) -> None:
-    """The formulas follow the signs at one sample, so they are tested at the others."""
-    for sample in family.samples:
-        at = constants(Field(field.bits), family, sample)
-        try:
-            balls = {power: at.value(formula).ball for power, formula in formulas.items()}
-        except NoSeries:
-            balls = dict.fromkeys(formulas, arb("nan"))
-        if sample is family.samples[0]:
-            if not all(abs(balls[p] / value.ball - 1) < 1e-15 for p, value in shown.items()):
-                raise NoSeries("a coefficient's formula disagrees with its value")
-        elif not checks.agrees(family, sample, balls, order or max(shown) + 2):
-            raise family.needs_values("the series takes different forms for different values")
-
-
-def _without_root(family: Family, regime: str) -> sp.Expr:
-    eps = Fraction(1, 10**family.depth)
-    others = {family.solve(sample, eps, PROBE_DIGITS).regime for sample in family.samples[1:]}
-    if others - {regime, *(checks.NO_ERROR if regime == "exact_recovery" else ())}:
+def _require_zero(family: Family, regime: str) -> None:
+    others = {family.solve(s, family.depth, DEFAULT_DIGITS).regime for s in family.samples[1:]}
+    allowed = {regime, *(checks.NO_ERROR if regime == "exact_recovery" else ())}
+    if regime == "undefined" or others - allowed:
         raise family.needs_values("the regime near the point depends on their values")
     if regime == "exact_recovery":
-        return sp.S.Zero
+        return
     what = "the error is infinite" if regime == "unbounded" else "the minimizer is not unique"
     raise TheoryError(
         f"{family.symbol}: {what} near {_point(family.at)}, so there is no series. Expand at "
@@ -157,25 +144,14 @@ def _without_root(family: Family, regime: str) -> sp.Expr:
     )
 
 
-def _only_tails(family: Family, field: Field) -> bool:
-    """Under an integral, a tail that is dropped at each point may still add up to a power."""
-    return field.dropped_a_tail and not family.definitions.has(Quadrature)
-
-
-def _refuse_tail(
-    family: Family, at: Expansion, far: Solved, near: Solved, power: Fraction | None
-) -> NoReturn:
+def _refuse_tail(family: Family, at: Expansion, far: Solved, near: Solved) -> NoReturn:
     """kappa vanishes to all orders when the penalty holds nearly every coordinate at its kink."""
-    if power is None:
-        _refuse_limit(family, sp.S.Zero)
     if not abs(far.mse / near.mse - 1) < 1e-18:
         raise NoSeries("kappa vanishes faster than any power")
-    try:
+    with suppress(NoSeries):
         moment = family.signal_moment
         if moment is not None and abs(at.value(moment).ball / near.mse - 1) < 1e-18:
             _refuse_limit(family, moment, "E X0^2 = ")
-    except NoSeries:
-        pass
     if family.parameters:
         raise NoSeries("it approaches its limit exponentially, faster than any power")
     _refuse_limit(family, sp.Float(float(near.mse), DEFAULT_DIGITS))
@@ -187,18 +163,3 @@ def _refuse_limit(family: Family, limit: sp.Expr, name: str = "") -> NoReturn:
         "exponentially, faster than any power, so it has no power series. Use solve for values "
         "near that point."
     )
-
-
-def _float(value: Value, digits: int) -> sp.Float:
-    if value.ball.rel_accuracy_bits() < bits_for(digits + 4):
-        raise Imprecise
-    return sp.Float(MP.mpf(value.ball.mid()), digits + 1)
-
-
-def _written(family: Family, formulas: dict[Fraction, sp.Expr], order: Fraction | None) -> sp.Expr:
-    symbol, at = family.symbol, family.at
-    eps = 1 / symbol if at == sp.oo else symbol - at
-    terms = [formula * eps ** sp.Rational(power) for power, formula in formulas.items()]
-    if order is not None:
-        terms.append(sp.Order(eps ** sp.Rational(order), (symbol, at)))
-    return sp.Add(*terms)

@@ -9,23 +9,28 @@ from flint import arb
 
 from derive.system.series.values import NoSeries
 
+SPAN = 3
 MAX_DENOMINATOR = 12
 STEEPEST = 50  # no power law here is steeper, so such a slope is an exponential's
 TOLERANCE = 1e-3
 MAX_OPERATIONS = 400
 
 
-def exponent(far: arb, near: arb, decades: int) -> Fraction | None:
-    """The power of eps through two values, or None if they vanish faster than any power."""
-    if near == 0 or (slope := float((far / near).log() / arb(10).log()) / decades) > STEEPEST:
+def exponent(far: arb, near: arb, depth: int) -> Fraction | None:
+    """The power of eps through two values, or None if they vanish faster than any power.
+
+    The far one is at eps = 10^-depth, and the near one is SPAN decades nearer.
+    """
+    if near < arb(10) ** (-STEEPEST * depth):
         return None
-    if not slope > -STEEPEST:
-        raise NoSeries("the solution grows faster than any power")
+    slope = float((far / near).log() / arb(10).log()) / SPAN
+    if not abs(slope) < STEEPEST:
+        raise NoSeries("the solution does not scale like a power")
     power = Fraction(slope).limit_denominator(MAX_DENOMINATOR)
     if abs(slope - power) > TOLERANCE:
         raise NoSeries(
             f"the solution scales with a power near {slope:.3f}, which is no simple fraction, "
-            "so logarithms or irrational powers appear"
+            "so logarithms or irrational powers appear, or else a power law sets in very late"
         )
     return power
 
@@ -58,16 +63,14 @@ def _roots(equation: sp.Expr, unknown: sp.Symbol) -> Iterator[sp.Expr]:
         return
     root = sp.Dummy(positive=True)
     lift = sp.ilcm(1, 1, *(p.exp.q for p in _powers(equation, unknown)))
-    above = sp.numer(sp.together(equation.xreplace({unknown: root**lift})))
-    # Factoring is much faster with functions and radicals out of sight.
-    hidden = {t: sp.Dummy() for t in _opaque(above)}
+    lifted = equation.xreplace({unknown: root**lift})
+    # Factoring is much faster with functions and radicals out of sight, and leaves them whole.
+    hidden = {term: sp.Dummy() for term in _opaque(lifted)}
     shown = {dummy: term for term, dummy in hidden.items()}
-    for factor in sp.Mul.make_args(sp.factor(above.xreplace(hidden))):
-        polynomial = factor.as_base_exp()[0].xreplace(shown).as_poly(root)
-        if polynomial is None or polynomial.degree() < 1:
-            continue
-        (step,), polynomial = polynomial.deflate()
-        match polynomial.all_coeffs():
+    for factor in sp.Mul.make_args(sp.factor(sp.numer(sp.together(lifted.xreplace(hidden))))):
+        (step,), polynomial = sp.Poly(factor.as_base_exp()[0], root).deflate()
+        coefficients = [k.xreplace(shown) for k in polynomial.all_coeffs()]
+        match None if any(k.has(root) for k in coefficients) else coefficients:
             case [a, b]:
                 yield (-b / a) ** sp.Rational(lift, step)
             case [a, b, c]:

@@ -67,10 +67,12 @@ class Expansion:
             case sp.Piecewise():
                 return self(next(branch for branch, test in expr.args if self._holds(test)))
             case sp.Abs():
-                return self(expr.args[0] * self(expr.args[0]).sign)
+                return self(expr.args[0] * self._sign(self(expr.args[0])))
             case sp.Max() | sp.Min():
                 side = 1 if isinstance(expr, sp.Max) else -1
-                return reduce(lambda a, b: a if (a - b).sign == side else b, map(self, expr.args))
+                return reduce(
+                    lambda a, b: a if self._sign(a - b) == side else b, map(self, expr.args)
+                )
             case Mass():
                 return self(Phi(expr.args[1])) - self(Phi(expr.args[0]))
             case sp.Function():
@@ -79,7 +81,7 @@ class Expansion:
                 return self.zero.constant(self.opaque(unfold(expr), {}))
             case Quadrature():
                 return integrated(self, expr)
-        raise NoSeries("the equations hold an inner root, which this method cannot expand")
+        raise NoSeries(f"the equations hold a {type(expr).__name__}, which cannot be expanded")
 
     def opaque(self, expr: sp.Expr, fixed: Mapping[sp.Symbol, Value]) -> Value:
         """A constant with no simpler form, as a generator."""
@@ -90,11 +92,17 @@ class Expansion:
         formulas = {symbol: value.formula() for symbol, value in values.items()}
         return self.field.generator(replace(expr, formulas), ball)
 
+    def _sign(self, series: Series) -> int:
+        """A sign that chooses a branch."""
+        if series.sign:
+            self.field.decisions.append(series[series.start])
+        return series.sign
+
     def _holds(self, test: sp.Basic) -> bool:
         if isinstance(test, sp.And | sp.Or):
             return (all if isinstance(test, sp.And) else any)(map(self._holds, test.args))
         if isinstance(test, sp.Rel):
-            return bool(test.func(self(test.lhs - test.rhs).sign, 0))
+            return bool(test.func(self._sign(self(test.lhs - test.rhs)), 0))
         return bool(test)
 
     def _product(self, expr: sp.Mul) -> Series:
@@ -133,13 +141,13 @@ class Expansion:
         if function.func == Phi and x.sign > 0:  # the smaller tail keeps its digits
             return self.field.number(1) - self._at(function, -x)
         value = self.opaque(function, {X: -x if function.func == phi and x.sign < 0 else x})
-        if abs(value.ball) < arb(2) ** (-self.field.bits // 3):
+        if abs(value.ball) < arb(2) ** (-self.field.goal // 2):
             raise Imprecise  # next to terms of ordinary size, it would pass for zero
         return value
 
     def _far(self, call: sp.Function, x: Series) -> Series:
         """A function of a series that diverges. Tails that vanish to all orders are dropped."""
-        rising = x.sign > 0
+        rising = self._sign(x) > 0
         limits = {Phi: int(rising), phi: 0, LowerGamma: 1, UpperGamma: 0, sp.sech: 0}
         limits |= {sp.tanh: x.sign, sp.erf: x.sign, sp.erfc: 1 - x.sign}
         limits |= {} if rising else {sp.exp: 0}

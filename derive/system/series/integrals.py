@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -21,7 +22,6 @@ from numeric.terms import Binder, Named, Own, Quadrature, quantities
 if TYPE_CHECKING:
     from derive.system.series.expansion import Expansion
 
-RULE_GUARD = 48  # bits of the working precision that a quadrature rule need not reach
 INSIDE = sp.Rational(617, 1009)  # where in its range an integrand is sampled, to test for zero
 
 
@@ -45,7 +45,7 @@ def integrated(outer: Expansion, integral: Quadrature) -> Series:
     point = field.generator(variable, outer.value(_inside(lo, hi)).ball)
     fixed = {s: field.generator(s, value.ball) for s, value in stand_ins.items()}
     inner = outer.given(series, {**fixed, variable: point})
-    if zoom := _zoom(inner, integral):
+    if zoom := _zoom(inner, integral) if inner(body).start == inf else ZERO:
         scaled = outer.zero.like({zoom: point})
         inner = outer.given({**series, variable: scaled}, {**fixed, variable: point})
         inner.moving = {**inner.moving, variable: scaled.terms}
@@ -145,7 +145,7 @@ def evaluated(field: Field, expr: sp.Expr, balls: dict[sp.Symbol, arb]) -> arb:
     program, point = _program(expr, tuple(balls)), list(balls.values())
     if not expr.has(Binder):
         return program.in_balls(point, Inputs([]), field.bits, field.bits)[0]
-    key, goal = (expr, *(ball.mid().man_exp() for ball in point)), field.bits - RULE_GUARD
+    key, goal = (expr, *(ball.mid().man_exp() for ball in point)), field.goal
     if key not in field.integrals:
         try:
             [ball] = program.in_balls([x.mid() for x in point], Inputs([]), field.bits, goal)

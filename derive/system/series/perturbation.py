@@ -95,8 +95,8 @@ class Perturbation:
         return None if root is None else [self.at.value(root[x]) for x in LEADING]
 
     def _by_newton(self) -> Pair:
-        """The root to three quarters of the working bits. The rest absorbs ill conditioning."""
-        point, radius = self.estimates, arb(2) ** (-3 * self.field.bits // 4)
+        """The root, as balls that leave room for ill conditioning."""
+        point, radius = self.estimates, arb(2) ** (24 - self.field.goal)
         for _ in range(NEWTON_STEPS):
             values = [Value(self.field, x) for x in point]
             first = [r[ZERO] for r in self._residuals(self._alone(values), ZERO)]

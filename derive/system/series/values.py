@@ -95,8 +95,9 @@ class Value:
 class Field:
     """The generators met so far. Later ones come first in the order, so that radicals reduce."""
 
-    def __init__(self, bits: int) -> None:
-        self.bits = bits
+    def __init__(self, goal: int) -> None:
+        self.goal, self.bits = goal, 3 * goal  # the bits of integrals and roots, and of arithmetic
+        self.decisions: list[Value] = []  # those whose signs chose a branch
         self.exprs: dict[int, sp.Expr] = {}
         self.integrals: dict[Any, arb] = {}
         self.dropped_a_tail = False
@@ -116,12 +117,12 @@ class Field:
         return Value(self, ball, POLYNOMIALS.gen(slot))
 
     def ratio(self, ball: arb, above: Any, below: Any) -> Value:
-        """In lowest terms, with radicals reduced and cleared from a monomial below."""
+        """In lowest terms, with radicals reduced and cleared from below where that is short."""
         if len(above) + len(below) > 8 * MAX_MONOMIALS:
             return Value(self, ball)
         for slot, (degree, relation) in reversed(self._radicals.items()):
             if not below.is_constant():
-                lift = POLYNOMIALS.gen(slot) ** (-below.term_content().degrees()[slot] % degree)
+                lift = _rationalizer(below, slot, degree, relation)
                 above, below = above * lift, below * lift % relation
             above %= relation
         common = above.gcd(below) * below.leading_coefficient()
@@ -169,10 +170,26 @@ class Field:
         return sp.Add(*terms)
 
     def factors(self, polynomial: Any, power: int = 1) -> list[sp.Expr]:
+        """A number, then powers of irreducible factors, each written so that it is positive."""
         content, factors = polynomial.factor()
-        return [_rational(content) ** power] + [
-            self.written(factor) ** (power * int(count)) for factor, count in factors
-        ]
+        found = []
+        for factor, count in factors:
+            sign = -1 if len(factor) > 1 and self._ball(factor) < 0 else 1
+            content *= sign ** int(count)
+            found.append(self.written(sign * factor) ** (power * int(count)))
+        return [_rational(content) ** power, *found]
+
+
+def _rationalizer(below: Any, slot: int, degree: int, relation: Any) -> Any:
+    """A factor that clears a radical from a denominator, or 1 if that would lengthen it."""
+    if not below.degrees()[slot]:
+        return UNIT
+    radical = POLYNOMIALS.gen(slot)
+    if shared := below.term_content().degrees()[slot]:
+        return radical ** (-shared % degree)
+    conjugate = 2 * (below % radical) - below
+    norm = below * conjugate % relation
+    return conjugate if degree == 2 and 0 < len(norm) <= len(below) else UNIT
 
 
 def monomials(polynomial: Any) -> list[tuple[dict[int, int], fmpq]]:
