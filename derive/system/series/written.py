@@ -43,6 +43,8 @@ def evaluates_to(formula: sp.Expr, sample: Values, value: Value) -> bool:
     """Whether a user gets this value from the formula. An Integral has no marks at narrow peaks."""
     if not formula.has(Quadrature):
         return True
+    if any(outer.body.has(Quadrature) for outer in formula.atoms(Quadrature)):
+        return False  # without its marks, a double integral takes minutes
     number = with_integrals(formula).xreplace(sample).evalf(15)
     return bool(number.is_Float and abs(number / float(value.ball) - 1) < 1e-10)
 
