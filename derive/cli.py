@@ -11,6 +11,7 @@ from derive.errors import DeriveError, InputError
 if TYPE_CHECKING:
     from derive.api.problem import Problem
 
+Names = tuple[str, ...]
 Command = Callable[..., None]
 STATEMENT = {
     "loss": "A name from `spo list`, or a formula in v.",
@@ -19,6 +20,7 @@ STATEMENT = {
     "signal": "A law, such as '0.9*point(0) + 0.1*normal(0, 1)'.",
     "row-scale": "The law of the rows' scales, for an elliptical design.",
     "delta": "The ratio m/n.",
+    "convention": "Read the problem as amp, replica, el_karoui, sklearn or sklearn_ridge.",
     "lam": "The weight of the regularizer, or 0+ for the limit.",
 }
 
@@ -43,46 +45,55 @@ output_options = options(
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
     click.option("--latex", "as_latex", is_flag=True, help="Print LaTeX."),
     click.option("--standalone", is_flag=True, help="Print a whole LaTeX document."),
-    click.option(
-        "--width", type=float, default=345, help="The width of a line of LaTeX, in points."
-    ),
+    click.option("--width", type=float, default=345, help="The width of a LaTeX line, in points."),
     click.option("--part", multiple=True, help="Only this part of the LaTeX, such as system."),
     click.option("--labels", metavar="PREFIX", help="Number and label the equations."),
+    click.option(
+        "--symbol", multiple=True, metavar="NAME=LATEX", help="Your own LaTeX for a symbol."
+    ),
+    click.option("-o", "--output", metavar="FILE", help="Write to a file, not standard output."),
 )
+table_options = options(
+    click.option("--metric", "metrics", multiple=True, help="Another column, such as fdp."),
+    click.option("--csv", "as_csv", is_flag=True, help="Print CSV."),
+    click.option("--figure", is_flag=True, help="Print a pgfplots figure."),
+    click.option("--plot", "picture", metavar="FILE", help="Also draw it, as PDF, PNG or SVG."),
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 digits_option = click.option("--digits", type=int, help="Digits to compute; 12 by default.")
+GRIDS = "A grid is FROM:TO:COUNT, FROM:TO:COUNT:log or [a, b, c], as --lam, --delta or --set."
 
 
-def read_problem(given: dict[str, Any]) -> tuple["Problem", dict[str, str]]:
+def read_problem(given: dict[str, Any], grids: bool = False) -> tuple["Problem", dict[str, str]]:
     """The problem and its parameters' values, taken out of a command's arguments."""
     from derive.api.problem import Problem
+    from derive.model.symbols import KEYWORDS
 
-    file, settings = given.pop("file"), given.pop("settings")
+    file, values = given.pop("file"), assignments("--set", given.pop("settings"))
     names = (name.replace("-", "_") for name in STATEMENT)
     arguments = {name: value for name in names if (value := given.pop(name)) is not None}
-    problem = Problem(**arguments) if file is None else Problem.from_file(file, **arguments)
-    return problem, dict(assignment("--set", text) for text in settings)
+    if taken := values.keys() & set(KEYWORDS):
+        raise InputError(f"--set: {min(taken)} is not a parameter. See the options in --help.")
+    weights = [
+        name for name in ("delta", "lam") if grids and {":", "["} & set(arguments.get(name, ""))
+    ]
+    values = {name: arguments.pop(name) for name in weights} | values
+    return Problem(**arguments) if file is None else Problem.from_file(file, **arguments), values
 
 
-def assignment(option: str, text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals or name.strip() in ("digits", "certify"):
-        raise InputError(f"{option}: expected a parameter as NAME=VALUE, not {text!r}.")
-    return name.strip(), value
+def assignments(option: str, texts: Names) -> dict[str, str]:
+    for text in texts:
+        if "=" not in text:
+            raise InputError(f"{option}: expected NAME=VALUE, not {text!r}.")
+    return {name.strip(): value for name, _, value in (text.partition("=") for text in texts)}
 
 
-def show(
-    result: Any, as_json: bool, as_latex: bool, standalone: bool, part: Any, **style: Any
-) -> None:
-    from derive.api.results import latex
-    from derive.export.text import json_text
+def show(result: Any, output: str | None = None, symbol: Names = (), **choices: Any) -> None:
+    from derive.api.files import write
+    from derive.api.rendering import rendered
 
-    as_latex = as_latex or standalone or bool(part) or style["labels"] is not None
-    if as_json and as_latex:
-        raise InputError("--json and --latex both write to standard output. Choose one.")
-    if as_latex:
-        click.echo(latex(result, standalone, part=part or None, **style), nl=False)
-    else:
-        click.echo(json_text(result, result.FIELDS) if as_json else repr(result))
+    text = rendered(result, symbols=assignments("--symbol", symbol), **choices)
+    write(output, text) if output else click.echo(text, nl=False)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -110,15 +121,160 @@ def derive(**given: Any) -> None:
 @problem_options
 @digits_option
 @click.option("--certify", is_flag=True, help="Prove an enclosure of the error.")
+@click.option("--metric", "metrics", multiple=True, help="Also a named metric, such as fdp.")
+@click.option("--expect", multiple=True, metavar="FORMULA", help="Also the mean of a formula.")
+@click.option("--as", "convention_out", metavar="CONVENTION", help="Also in another's names.")
 @output_options
-def solve(digits: int | None, certify: bool, **given: Any) -> None:
+def solve(
+    digits: int | None,
+    certify: bool,
+    metrics: Names,
+    expect: Names,
+    convention_out: str | None,
+    **given: Any,
+) -> None:
     """The error, to any number of digits."""
     problem, values = read_problem(given)
-    show(problem.solve(digits, certify, **values), **given)
+    solution = problem.solve(digits, certify, **values)
+    extras = {name: solution.metric(name) for name in metrics}
+    extras |= {f"E[{formula}]": solution.expect(formula) for formula in expect}
+    if convention_out:
+        extras |= {
+            f"{convention_out}.{k}": v for k, v in solution.in_convention(convention_out).items()
+        }
+    show(solution, extras=extras, **given)
+
+
+@spo.command(epilog=GRIDS)
+@problem_options
+@digits_option
+@click.option("--tune", multiple=True, metavar="NAME", help="Tune this parameter at each point.")
+@table_options
+@output_options
+def sweep(digits: int | None, tune: Names, **given: Any) -> None:
+    """Solutions over a grid of one or more parameters."""
+    problem, values = read_problem(given, grids=True)
+    show(problem.sweep(digits, tune=tune, **values), **given)
+
+
+@spo.command()
+@problem_options
+@digits_option
+@click.option(
+    "--over", "names", multiple=True, metavar="NAME", help="What to tune; lam by default."
+)
+@click.option("--metric", default="mse", help="What to minimize; mse by default.")
+@output_options
+def tune(digits: int | None, names: Names, metric: str, **given: Any) -> None:
+    """The parameter values with the least error."""
+    problem, values = read_problem(given)
+    show(problem.tune(*names, digits=digits, metric=metric, **values), **given)
+
+
+@spo.command(epilog=f"With a grid of a second parameter, this is a phase diagram. {GRIDS}")
+@problem_options
+@digits_option
+@click.option(
+    "--over", "name", default="delta", metavar="NAME", help="The parameter; delta by default."
+)
+@click.option("--against", metavar="OTHER.toml", help="Find where this problem's error is crossed.")
+@table_options
+@output_options
+def thresholds(digits: int | None, name: str, against: str | None, **given: Any) -> None:
+    """Where the regime changes, or where two errors cross."""
+    from derive.api.answer import Answer
+    from derive.api.grids import is_grid
+
+    problem, values = read_problem(given, grids=True)
+    if against:
+        found = problem.crossings(problem.from_file(against), name, digits, **values)
+        show(Answer("crossings", name, found, digits), **given)
+    elif any(map(is_grid, values.values())):
+        show(problem.phase_diagram(name, digits, **values), **given)
+    else:
+        show(
+            Answer("thresholds", name, problem.thresholds(name, digits, **values), digits), **given
+        )
+
+
+@spo.command()
+@problem_options
+@digits_option
+@click.option("--weak", is_flag=True, help="The weaker closed form (39).")
+@output_options
+def bound(digits: int | None, weak: bool, **given: Any) -> None:
+    """An error that no convex loss is below."""
+    from derive.api.answer import Answer
+
+    problem, values = read_problem(given)
+    show(
+        Answer("lower_bound", "mse", problem.lower_bound(digits, weak=weak, **values), digits),
+        **given,
+    )
+
+
+@spo.command()
+@problem_options
+@digits_option
+@click.option(
+    "--over", "name", default="delta", metavar="NAME", help="The parameter; delta by default."
+)
+@click.option("--at", default="inf", help="Where to expand; inf by default.")
+@click.option("--terms", type=int, default=2, help="How many terms.")
+@output_options
+def expand(digits: int | None, name: str, at: str, terms: int, **given: Any) -> None:
+    """A series of the error in one parameter."""
+    from derive.api.answer import Answer
+
+    problem, values = read_problem(given)
+    show(
+        Answer("series", "mse", problem.expand(name, at, terms, digits, **values), digits), **given
+    )
+
+
+@spo.command(epilog=GRIDS)
+@problem_options
+@click.option("-n", "--n", "size", type=int, default=400, help="The number of unknowns.")
+@click.option("--trials", type=int, default=10)
+@click.option("--seed", type=int, default=0)
+@click.option("--design", default="gaussian", help="gaussian or bernoulli.")
+@table_options
+@output_options
+def simulate(size: int, trials: int, seed: int, design: str, **given: Any) -> None:
+    """The error on real instances."""
+    problem, values = read_problem(given, grids=True)
+    show(problem.simulate(size, trials, seed, design=design, **values), **given)
+
+
+@spo.command(epilog="The exit status is 1 if the equation fails.")
+@problem_options
+@click.option("--equation", required=True, help="Such as 'kappa*nu = 1'.")
+@json_option
+def check(equation: str, **given: Any) -> None:
+    """Test an equation from your own draft."""
+    problem, values = read_problem(given)
+    verdict = problem.check(equation, **values)
+    show(verdict, **given)
+    sys.exit(0 if verdict else 1)
+
+
+@spo.command()
+@problem_options
+@digits_option
+@click.option("--width", type=float, default=345, help="The width of a line, in points.")
+@click.option("-o", "--output", default="report.tex", metavar="FILE", help="report.tex by default.")
+def report(digits: int | None, width: float, output: str, **given: Any) -> None:
+    """One document: derivation, values, curve and simulation."""
+    from derive.api import report as reports
+
+    plan = reports.Plan.of(given["file"])
+    problem, values = read_problem(given)
+    for path in reports.write_report(problem, values, plan, digits, width, output):
+        click.echo(path)
 
 
 @spo.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 def list_(as_json: bool) -> None:
     """The named functions and laws."""
     import json

@@ -13,6 +13,10 @@ class InputError(DeriveError, ValueError):
     """An argument is malformed, out of range or missing."""
 
 
+class MissingValue(InputError):
+    """A parameter, a law or a function that the answer depends on was not given."""
+
+
 class LimitError(InputError):
     """An input is larger than a stated limit."""
 

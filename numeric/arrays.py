@@ -101,6 +101,8 @@ def _double_functions(arithmetic: DoubleArrays) -> Functions:
         **{name: getattr(np, name, None) or getattr(special, name) for name in ELEMENTARY},
         **{name: getattr(special, theirs) for name, theirs in SCIPY_NAMES.items()},
         "erf_between": erf_between,
+        "faddeeva_real": lambda x, y: special.wofz(x + 1j * y).real,
+        "faddeeva_imag": lambda x, y: special.wofz(x + 1j * y).imag,
         "sech": lambda x: 1 / np.cosh(x),
         "select": lambda left, right, a, b: np.where(left < right, a, b)[()],
         "ratio": lambda p, q: np.float64(p / q),
@@ -164,7 +166,7 @@ class BallArrays:
 
 @cache
 def _ball_functions() -> Functions:
-    arities = {"select": 4, "erf_between": 2} | dict.fromkeys(SCIPY_NAMES, 2)
+    arities = {"select": 4, "erf_between": 2, "faddeeva_real": 2, "faddeeva_imag": 2} | dict.fromkeys(SCIPY_NAMES, 2)
     arities |= dict.fromkeys((*ELEMENTARY, "sech", "erfcx", "loggamma", "digamma"), 1)
     spread = {name: _elementwise(BALL_FUNCTIONS[name], n) for name, n in arities.items()}
     return {**BALL_FUNCTIONS, **spread, "total": _total, "one_by_one": _one_by_one}

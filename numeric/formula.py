@@ -51,6 +51,11 @@ class Formula:
             return [float(y) for y in results[:count]]
         return None
 
+    def on_arrays(self, leading: Sequence[Any], inputs: Inputs) -> tuple[Any, ...]:
+        """The values in doubles, unchecked, at arrays of the first inputs."""
+        run, values = self._in_doubles.in_arrays(inputs)
+        return run(*leading, *values)[: len(self._values)]
+
     def precise(self, inputs: Inputs, bits: int) -> list[Any]:
         """The values as mpmath numbers, with a relative error below 2^-bits."""
         count = len(self._values)

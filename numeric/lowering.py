@@ -9,12 +9,13 @@ import sympy as sp
 from numeric import special
 from numeric.calculus import differentiator
 from numeric.tape import Loop, Node, Tape
-from numeric.terms import Argmin, Minimum, Named, Quadrature, Root, Table, Total, replace
+from numeric.terms import Argmin, Minimum, Named, Quadrature, Root, Slope, Table, Total, replace
 
 Definitions = Mapping[sp.Symbol, sp.Expr]
 ELEMENTARY = (sp.exp, sp.log, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.atanh, sp.sin, sp.cos)
 CALLS = {
     **{f: f.__name__ for f in (*ELEMENTARY, sp.sech, sp.atan, sp.erf, sp.erfc, sp.loggamma)},
+    special.Voigt: "faddeeva_real",
     special.LowerGamma: "lower_gamma",
     special.UpperGamma: "upper_gamma",
     special.ScaledBesselI: "scaled_bessel_i",
@@ -63,6 +64,8 @@ class Lowering:
             return tape.node("sum", self._within(loop, expr.table.columns, expr.body), data=loop)
         if isinstance(expr, Quadrature):
             return self._integral(expr)
+        if isinstance(expr, Slope):
+            return differentiator(self(expr.args[1]))(self(expr.body))
         if isinstance(expr, Minimum):
             return self._within(self._root(Argmin(*expr.args)), expr.args[1:], expr.body)
         if isinstance(expr, Root):

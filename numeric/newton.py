@@ -23,12 +23,12 @@ START_BITS = 38  # the accuracy that `refine` counts on
 
 
 class Estimate(NamedTuple):
-    """A root found in doubles."""
+    """A root found in doubles, or an array of them."""
 
-    point: list[float]
-    outputs: list[float]
-    drift: float  # a bound on the errors of the unknowns, summed
-    error: float  # a bound on the relative errors of the outputs, summed
+    point: list[Any]
+    outputs: list[Any]
+    drift: Any  # a bound on the errors of the unknowns, summed
+    error: Any  # a bound on the relative errors of the outputs, summed
 
 
 class System:
@@ -53,6 +53,7 @@ class System:
         self._jacobian = [[slope(r) for slope in self._slopes] for r in self._residuals]
         self._steps = solve_linear(self._jacobian, [-r for r in self._residuals])
         self._rows: dict[tuple[int, bool], Program] = {}
+        self._sensitivities: dict[int, Program] = {}
 
     @cached_property
     def _stepper(self) -> Program:
@@ -102,6 +103,49 @@ class System:
             return None
         return Estimate(point, outputs, drift, error) if drift + error < 1e-3 else None
 
+    def quick_many(
+        self, start: Sequence[float], leading: Sequence[Any], inputs: Inputs, reach: float
+    ) -> Estimate:
+        """`quick` at once for arrays of the first parameters. A failure has an error that is NaN.
+
+        Each point takes its own steps, so its result does not depend on the others.
+        """
+        import numpy as np
+
+        run, values = self._stepper.in_arrays(inputs)
+        count = max(map(np.size, leading))
+        point, active = np.repeat(np.array(start)[:, None], count, axis=1), np.arange(count)
+        moving, given = point, list(leading)
+        with np.errstate(all="ignore"):
+            for _ in range(MAX_QUICK_STEPS):
+                steps = np.array(run(*moving, *given, *values))
+                size = abs(steps).sum(axis=0)
+                moving = moving + steps * np.minimum(1.0, MAX_STEP / size)
+                going = size > NEAR
+                if not going.all():
+                    point[:, active] = moving
+                    active, moving = active[going], moving[:, going]
+                    given = [column[going] if np.ndim(column) else column for column in given]
+                    if not len(active):
+                        break
+            drift, error, *outputs = self._checker_in_doubles.in_arrays(inputs)[0](
+                *point, *leading, *values
+            )
+        error = np.where(abs(point).max(axis=0) < reach, error + 0 * drift, np.nan)
+        return Estimate(list(point), [np.broadcast_to(y, count) for y in outputs], drift, error)
+
+    @property
+    def takes_arrays(self) -> bool:
+        return not self._stepper.needs_arrays
+
+    def sensitivity(self, parameter: int) -> Program:
+        """The derivatives of the root in one parameter, by the implicit function theorem."""
+        if parameter not in self._sensitivities:
+            slope = differentiator(self._inputs[self.size + parameter])
+            moves = solve_linear(self._jacobian, [-slope(r) for r in self._residuals])
+            self._sensitivities[parameter] = Program(self._inputs, moves)
+        return self._sensitivities[parameter]
+
     def settle(
         self, start: Sequence[Any], inputs: Inputs, bits: int, effort: Effort, negligible: arb
     ) -> tuple[list[Any], list[Any]]:
@@ -143,8 +187,14 @@ class System:
                 point = [x + damping * step for x, step in zip(point, steps, strict=True)]
         raise Unconverged("Newton's method did not converge")
 
-    def refine(self, start: Sequence[Any], inputs: Inputs, bits: int, effort: Effort) -> list[Any]:
-        """Newton in mpmath from a start good to `START_BITS`, doubling the precision each step."""
+    def refine(
+        self, start: Sequence[Any], inputs: Inputs, bits: int, effort: Effort, tame: bool
+    ) -> list[Any]:
+        """Newton in mpmath from a start good to `START_BITS`, doubling the precision each step.
+
+        Unless the root is `tame`, within reach of doubles, the system is evaluated in Arb, which
+        can bound an exponential that is too small for mpmath to compute.
+        """
         ladder = [bits + 8]
         while ladder[0] > 2 * START_BITS:
             ladder.insert(0, ladder[0] // 2 + 4)
@@ -153,7 +203,7 @@ class System:
             precision = round_up(accuracy + GUARD + effort.bits)
             with working(precision):
                 point = [MP.mpf(x) for x in point]
-                if self._stepper.needs_arrays:
+                if self._stepper.needs_arrays or not tame:
                     lacking = partial(_lacking_in_steps, accuracy)
                     steps = self._stepper.enclose(inputs, accuracy, lacking, point, effort)
                 else:

@@ -162,6 +162,10 @@ class Program:
         """The function, and the inputs as it takes them. Leading arguments are the caller's."""
         if not self.needs_arrays:
             return self._bound(DOUBLES), inputs.convert(DOUBLES)
+        return self.in_arrays(inputs)
+
+    def in_arrays(self, inputs: Inputs) -> tuple[Callable[..., tuple[Any, ...]], list[Any]]:
+        """The same in NumPy. Unless the program `needs_arrays`, the caller may pass arrays."""
         import numpy as np
 
         from numeric.arrays import DoubleArrays

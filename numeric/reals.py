@@ -6,6 +6,8 @@ from typing import Any
 import mpmath
 from mpmath.libmp import to_str
 
+from numeric.precision import MP, bits_for, working
+
 
 @cache
 def _real_type(digits: int) -> Any:
@@ -41,3 +43,11 @@ def decimal(value: Any, digits: int) -> str:
     parts = mpmath.libmp.from_float(value) if isinstance(value, float) else value._mpf_
     text = to_str(parts, digits, strip_zeros=False, min_fixed=-5, max_fixed=min(digits, 16))
     return text.lstrip("+").replace(".e", "e").removesuffix(".")
+
+
+def outwards(value: Any, digits: int, direction: int) -> Any:
+    """A positive bound, moved down (-1) or up (1) so that it still holds when it is printed."""
+    with working(bits_for(digits) + 64 + abs(int(MP.mag(value))).bit_length()):
+        unit = MP.mpf(10) ** (MP.floor(MP.log10(value)) + 1 - digits)
+        steps = (MP.floor if direction < 0 else MP.ceil)(value / unit + MP.ldexp(direction, -32))
+        return real(steps * unit, digits)

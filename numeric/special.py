@@ -128,3 +128,12 @@ class ScaledBesselI(Special):
         if argindex == 1:
             return super().fdiff(argindex)
         return ScaledBesselI(order + 1, x) + (order / x - 1) * self
+
+
+class Voigt(Special):
+    """The real part of Faddeeva's function w(x + iy), for y > 0."""
+
+    @staticmethod
+    def numerically(context: Any, *args: Any) -> Any:
+        z = context.mpc(args[1], -args[0])
+        return (context.exp(z * z) * context.erfc(z)).real

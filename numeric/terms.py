@@ -110,6 +110,10 @@ class Minimum(Root):
     """Minimum(body, variable): the least value of a convex function on [0, oo)."""
 
 
+class Slope(Binder):
+    """Slope(body, symbol): the derivative, taken when it is compiled. The symbol stays free."""
+
+
 def visible(expr: sp.Basic) -> Iterator[sp.Basic]:
     """The subterms of an expression, innermost first, without an integral's hints."""
     for arg in expr.args[:4] if isinstance(expr, Quadrature) else expr.args:

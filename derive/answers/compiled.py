@@ -149,16 +149,17 @@ _compiled = lru_cache(maxsize=128)(Compiled)
 
 @dataclass(frozen=True)
 class Pair:
-    """A loss's side and a regularizer's, without parameters."""
+    """A loss's side and a regularizer's. Values for its `free` parameters follow lam and delta."""
 
     loss: Side
     regularizer: Side
+    free: tuple[sp.Symbol, ...] = ()
 
     @cached_property
     def _slotted(self) -> tuple[Compiled, Inputs]:
         slots = Slots()
         saddle = Saddle(self.loss.envelope(slots), self.regularizer.envelope(slots))
-        return _compiled(saddle, tuple(slots.data)), Inputs(slots.data.values())
+        return _compiled(saddle, (*self.free, *slots.data)), Inputs(slots.data.values())
 
     @property
     def compiled(self) -> Compiled:
@@ -180,8 +181,12 @@ class Pair:
     def hypotheses(self) -> tuple[Hypothesis, ...]:
         return (*self.loss.hypotheses(), *self.regularizer.hypotheses())
 
-    def inputs(self, lam: Any, delta: Any) -> Inputs:
-        return Inputs((lam, delta), self._slotted[1])
+    @property
+    def slots(self) -> Inputs:
+        return self._slotted[1]
+
+    def inputs(self, lam: Any, delta: Any, *free: Any) -> Inputs:
+        return Inputs((lam, delta, *free), self.slots)
 
 
 pair = lru_cache(maxsize=256)(Pair)

@@ -8,14 +8,12 @@ from derive.answers.setting import failure
 from derive.answers.solve import bits_of
 from derive.errors import about
 from derive.model.statement import Model
-from derive.model.symbols import parameters_of
 from derive.sides.build import descending
 from derive.sides.cones import dimension
 from derive.sides.store import Store
 from numeric.errors import Unconverged
 from numeric.precision import MP
 from numeric.program import Constant
-from numeric.terms import unfold
 
 
 def dimension_of(model: Model, digits: int | None) -> tuple[sp.Expr, Store, Any]:
@@ -23,10 +21,7 @@ def dimension_of(model: Model, digits: int | None) -> tuple[sp.Expr, Store, Any]
     store = Store()
     with about("g"):
         formula = dimension(descending(model.regularizer, model.signal), store)
-    entries = (
-        v for rows in store.data.values() for row in rows for v in row if isinstance(v, sp.Expr)
-    )
-    if parameters_of(sp.Tuple(unfold(formula), *entries)):
+    if store.holds_parameters(formula):
         return formula, store, None
     try:
         return (

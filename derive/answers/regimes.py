@@ -31,12 +31,33 @@ def recovery_margin(near: Pair, lam: Any, delta: Any, bits: int) -> Any:
     """log(alpha^2 / E w^2) for the tangents. It has the sign of the objective's slope at 0."""
     inputs = near.inputs(lam, delta)
     reach = 2 * (reach_of(inputs) + bits)
-    return Search(near.compiled.system, inputs, bits).inner(MP.zero, 0, -reach, reach)[1]
+    return Search(near.compiled.system, inputs, bits).inner(MP.zero, 0, -reach, reach).value
 
 
 def recovers_at_a_kink(sides: Pair, lam: Any, delta: Any) -> bool:
     near = tangents(sides.loss, sides.regularizer)
     return bool(near) and _sign(lambda bits: recovery_margin(pair(*near), lam, delta, bits)) >= 0
+
+
+def _holds_x0(least: Pair) -> bool:
+    return least.loss.least_at_law and least.regularizer.least_at_law
+
+
+def _best_fit(least: Pair, inputs: Inputs, bits: int) -> Any:
+    search, reach = Search(least.compiled.best_fit, inputs, bits), reach_of(inputs)
+    return search.root(lambda y: search.row(0, [y]), 0, -reach, reach)
+
+
+def zero_loss_margin(sides: Pair, delta: Any, bits: int) -> Any:
+    """Negative when many points have zero loss and least penalty; None if no point can."""
+    if not (constraints := least_sets(sides.loss, sides.regularizer)):
+        return None
+    least = pair(*constraints)
+    if _holds_x0(least):  # then all depends on the two cones of directions from x0
+        cones = pair(*(side.tangent() for side in constraints))
+        return cones.compiled.spare_dimension.precise(cones.inputs(1.0, delta), bits)[0]
+    inputs = least.inputs(1.0, delta)
+    return Search(least.compiled.misfit, inputs, bits).row(0, [_best_fit(least, inputs, bits)])[0]
 
 
 def zero_loss_errors(sides: Pair, delta: Any, bits: int) -> tuple[Any, Any] | None:
@@ -47,26 +68,12 @@ def zero_loss_errors(sides: Pair, delta: Any, bits: int) -> tuple[Any, Any] | No
     if not (constraints := least_sets(sides.loss, sides.regularizer)):
         return None
     least = pair(*constraints)
-    inputs, compiled = least.inputs(1.0, delta), least.compiled
-    reach = reach_of(inputs)
-    if least.loss.least_at_law and least.regularizer.least_at_law:
-        loss, regularizer = least.loss.tangent(), least.regularizer.tangent()
-        assert loss and regularizer
-        cones = pair(loss, regularizer)
-        if cones.compiled.spare_dimension.precise(cones.inputs(1.0, delta), 64)[0] >= 0:
-            return MP.zero, MP.zero
-        return MP.zero, _end(least, inputs, -reach, 1, bits)
-
-    def best(accuracy: int) -> Any:
-        search = Search(compiled.best_fit, inputs, accuracy)
-        return search.root(lambda y: search.row(0, [y]), 0, -reach, reach)
-
-    def misfit(accuracy: int) -> Any:
-        return Search(compiled.misfit, inputs, accuracy).row(0, [best(accuracy)])[0]
-
-    if _sign(misfit) >= 0:
-        return None
-    inside = best(ACCURACIES[1])
+    inputs = least.inputs(1.0, delta)
+    if _sign(lambda accuracy: zero_loss_margin(sides, delta, accuracy)) >= 0:
+        return (MP.zero, MP.zero) if _holds_x0(least) else None
+    if _holds_x0(least):
+        return MP.zero, _end(least, inputs, -reach_of(inputs), 1, bits)
+    inside = _best_fit(least, inputs, ACCURACIES[1])
     return _end(least, inputs, inside, -1, bits), _end(least, inputs, inside, 1, bits)
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 from math import log
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import arb
 
 from numeric.bracket import increasing_root
 from numeric.errors import Unconverged
-from numeric.newton import START_BITS, System
+from numeric.newton import START_BITS, Estimate, System
 from numeric.precision import MP, working
 from numeric.program import Effort, Inputs
 
@@ -52,19 +52,29 @@ class Search:
         with working(self.bits + 64):
             return increasing_root(guarded, MP.mpf(start), MP.mpf(lo), MP.mpf(hi), tolerance)
 
-    def inner(self, log_alpha: Any, start: Any, lo: float, hi: float) -> tuple[Any, Any, Any]:
-        """log kappa from its own equation; then the alpha equation and its slope along that root."""
-        log_kappa = self.root(lambda k: self.row(1, (log_alpha, k))[::2], start, lo, hi)
+    def inner(self, log_alpha: Any, start: Any, lo: float, hi: float) -> "Section":
+        """kappa from its own equation, at one alpha."""
+        last = []
+
+        def equation(log_kappa: Any) -> list[Any]:
+            last[:] = log_kappa, *self.row(1, (log_alpha, log_kappa))
+            return last[1::2]
+
+        root = self.root(equation, start, lo, hi)
+        log_kappa, miss, cross, own = last
         with working(self.bits + 64):
             value, by_alpha, by_kappa = self.row(0, (log_alpha, log_kappa))
-            if log_kappa not in (lo, hi):
-                miss, cross, own = self.row(1, (log_alpha, log_kappa))
-                if own > 0 and abs(miss) < own * MP.ldexp(16, -self.bits):
-                    value, by_alpha = (
-                        value - by_kappa * miss / own,
-                        by_alpha - by_kappa * cross / own,
-                    )
-        return log_kappa, value, by_alpha
+            if root in (lo, hi) or not abs(miss) < own * MP.ldexp(16, -self.bits):
+                return Section(root, value, by_alpha, 0)
+            drift = -cross / own
+            return Section(root, value - by_kappa * miss / own, by_alpha + by_kappa * drift, drift)
+
+
+class Section(NamedTuple):
+    log_kappa: Any
+    value: Any  # of the alpha equation there
+    slope: Any  # its derivative in log alpha, with kappa following
+    drift: Any  # that of log kappa
 
 
 def floors(inputs: Inputs, bits: int, floor_alpha: bool) -> tuple[Inputs, float]:
@@ -78,28 +88,31 @@ def floors(inputs: Inputs, bits: int, floor_alpha: bool) -> tuple[Inputs, float]
 def bracketed(system: System, inputs: Inputs, log_floor: float, bits: int) -> list[Any]:
     """log alpha and log kappa: for each alpha, kappa from its equation; outside, alpha from its."""
     search, reach = Search(system, inputs, bits), reach_of(inputs) + bits
-    found = [MP.zero]
+    last = [MP.zero, Section(MP.zero, 0, 0, 0)]
 
     def outer(log_alpha: Any) -> tuple[Any, Any]:
-        lowest = float(log_alpha) + log_floor - 2
-        found[0], value, slope = search.inner(log_alpha, found[0], lowest, 2 * reach)
-        return value, slope
+        before, section = last
+        guess = section.log_kappa + min(max(section.drift, -2), 2) * (log_alpha - before)
+        section = search.inner(log_alpha, guess, float(log_alpha) + log_floor - 2, 2 * reach)
+        last[:] = log_alpha, section
+        return section.value, section.slope
 
     lo = log_floor - bits
     log_alpha = search.root(outer, 0, lo, reach)
     if log_alpha in (lo, reach):
         raise Unconverged("the equations have no root with a finite, positive error")
-    outer(log_alpha)
-    return [log_alpha, found[0]]
+    with working(bits + 64):
+        return [log_alpha, last[1].log_kappa + last[1].drift * (log_alpha - last[0])]
 
 
 def polished(
-    system: System, start: Sequence[Any], inputs: Inputs, bits: int, least: arb, near: bool = False
+    system: System, start: Sequence[Any] | Estimate, inputs: Inputs, bits: int, least: arb
 ) -> list[Any]:
-    """The system's outputs to `bits`. A start that is `near` is already good to START_BITS."""
-    effort = Effort()
-    if not near or bits <= START_BITS:
-        start, outputs = system.settle(start, inputs, min(bits, START_BITS), effort, least)
-        if bits <= START_BITS:
-            return outputs
-    return system.settle(system.refine(start, inputs, bits, effort), inputs, bits, effort, least)[1]
+    """The system's outputs to `bits`, from a point near its root."""
+    effort, tame = Effort(), isinstance(start, Estimate)
+    point = start.point if isinstance(start, Estimate) else start
+    if not (isinstance(start, Estimate) and start.drift < 2.0**-START_BITS):
+        point, _ = system.settle(point, inputs, START_BITS, effort, least)
+    if bits > 2 * START_BITS:
+        point = system.refine(point, inputs, bits, effort, tame)
+    return system.settle(point, inputs, bits, effort, least)[1]

@@ -1,7 +1,7 @@
 """The saddle point of a pair of sides at one delta and lam, in whichever regime it lies."""
 
 from enum import StrEnum
-from math import log, sqrt
+from math import ceil, log, log2, sqrt
 from typing import Any, NamedTuple
 
 from flint import arb
@@ -12,7 +12,6 @@ from derive.answers.search import ACCURACIES, DOUBLE_REACH, bracketed, floors, p
 from derive.errors import TheoryError
 from derive.sides.build import unpenalized
 from numeric.errors import Unconverged
-from numeric.newton import START_BITS
 from numeric.precision import MP, bits_for, working
 from numeric.program import Inputs
 
@@ -55,6 +54,11 @@ def bits_of(digits: int | None) -> int:
     return bits_for(DOUBLE_DIGITS + 4 if digits is None else digits + GUARD_DIGITS)
 
 
+def digits_for(bits: int) -> int | None:
+    """The `digits` to ask for when a result must be good to this many bits."""
+    return None if bits < 40 else ceil(bits / log2(10))
+
+
 def solve(sides: Pair, lam: Any, delta: Any, digits: int | None) -> Point:
     """Floats where doubles can prove 12 digits and no more are asked for; else mpmath numbers.
 
@@ -64,7 +68,7 @@ def solve(sides: Pair, lam: Any, delta: Any, digits: int | None) -> Point:
     if not is_bounded(sides, delta):
         return Point(Regime.UNBOUNDED, "closed_form", INF, INF, *[NAN] * 5, zero_loss=True)
     inputs, bits = sides.inputs(lam, delta), bits_of(digits)
-    point = _closed_form(sides, inputs, digits) or _newton(sides, inputs, digits)
+    point = _closed_form(sides, inputs, digits) or newton(sides, inputs, digits)
     if point is None:
         if errors := regimes.zero_loss_errors(sides, delta, bits):
             return _zero_loss(errors)
@@ -81,7 +85,7 @@ def is_bounded(sides: Pair, delta: Any) -> bool:
     return not sides.least_delta or bool(delta > sides.least_delta)
 
 
-def _interior(method: str, mse: Any, beta: Any, nu: Any, kappa: Any) -> Point:
+def interior(method: str, mse: Any, beta: Any, nu: Any, kappa: Any) -> Point:
     alpha = sqrt(mse) if isinstance(mse, float) else MP.sqrt(mse)
     return Point(Regime.INTERIOR, method, mse, alpha, beta, nu, kappa, kappa * beta, nu * alpha)
 
@@ -97,7 +101,7 @@ def _closed_form(sides: Pair, inputs: Inputs, digits: int | None) -> Point | Non
         return None
     with working(bits_of(digits) + 8):
         beta = sqrt(beta2) if isinstance(beta2, float) else MP.sqrt(beta2)
-        return _interior("closed_form", mse, beta, nu, kappa)
+        return interior("closed_form", mse, beta, nu, kappa)
 
 
 def _negligible(digits: int | None) -> arb:
@@ -105,22 +109,20 @@ def _negligible(digits: int | None) -> arb:
     return arb((1, -2400 if digits is None else -(2**102)))
 
 
-def _newton(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
+def newton(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
+    """The root, if Newton's method finds it from the usual start."""
     system = sides.compiled.system
     estimate = system.quick(START, inputs, DOUBLE_REACH) if inputs.spread < DOUBLE_REACH else None
     if estimate is None:
         return None
     if digits is None and estimate.error < DOUBLE_TOLERANCE:
-        return _interior("numeric", *estimate.outputs)
-    near = estimate.drift < 2.0**-START_BITS
+        return interior("numeric", *estimate.outputs)
     try:
-        outputs = polished(
-            system, estimate.point, inputs, bits_of(digits), _negligible(digits), near
-        )
+        outputs = polished(system, estimate, inputs, bits_of(digits), _negligible(digits))
     except Unconverged:
         return None
     with working(bits_of(digits) + 8):
-        return _interior("numeric", *outputs)
+        return interior("numeric", *outputs)
 
 
 def _bracketed(sides: Pair, inputs: Inputs, digits: int | None) -> Point:
@@ -137,7 +139,7 @@ def _bracketed(sides: Pair, inputs: Inputs, digits: int | None) -> Point:
                 raise
         else:
             with working(bits + 8):
-                return _interior("numeric", *outputs)
+                return interior("numeric", *outputs)
     raise Unconverged("the problem is too close to a threshold")
 
 
@@ -161,8 +163,8 @@ def _zero_loss(errors: tuple[Any, Any]) -> Point:
     return Point(Regime.NON_UNIQUE, "numeric", NAN, NAN, zero, zero, INF, NAN, zero, errors, True)
 
 
-def vanishing_penalty(sides: Pair, delta: Any, digits: int | None) -> tuple[Point, Pair]:
-    """The limit as lam falls to 0, and the pair of sides that it is the saddle point of.
+def vanishing_penalty(sides: Pair, delta: Any, digits: int | None) -> tuple[Point, Pair, Point]:
+    """The limit as lam falls to 0; and the pair of sides whose saddle point it is, with that point.
 
     Where the problem without a penalty has one minimizer, that is the limit. Otherwise the loss is
     zero at many points, and the limit is the one among them with the least penalty.
@@ -170,17 +172,17 @@ def vanishing_penalty(sides: Pair, delta: Any, digits: int | None) -> tuple[Poin
     free = pair(sides.loss, unpenalized(sides.regularizer))
     point = solve(free, 1.0, delta, digits)
     if point.regime not in (Regime.UNBOUNDED, Regime.NON_UNIQUE) or sides.regularizer.is_constraint:
-        return point, free
+        return point, free, point
     fit = sides.loss.minimizers()
     if fit is None:
         raise TheoryError('lam: the loss has no known minimum, so "0+" has no limit. Use lam > 0.')
-    at_threshold = delta == free.least_delta
-    if not fit.square_integrable or (at_threshold and not sides.loss.least_at_law):
-        return point, free
-    limit = solve(pair(fit, sides.regularizer), 1.0, delta, digits)
+    if not fit.square_integrable or (delta == free.least_delta and not sides.loss.least_at_law):
+        return point, free, point
+    fitted = pair(fit, sides.regularizer)
+    limit = point = solve(fitted, 1.0, delta, digits)
     zero = MP.zero
-    if limit.regime == Regime.INTERIOR:  # beta and nu shrink like lam, and kappa grows like 1/lam
-        limit = _interpolating(limit)._replace(beta=zero, nu=zero, kappa=INF, tau_h=zero)
-    elif limit.regime == Regime.EXACT_RECOVERY:
-        limit = limit._replace(beta=zero, nu=NAN, kappa=NAN, tau_h=zero)
-    return limit._replace(zero_loss=True), free
+    if point.regime == Regime.INTERIOR:  # beta and nu shrink like lam, and kappa grows like 1/lam
+        limit = _interpolating(point)._replace(beta=zero, nu=zero, kappa=INF, tau_h=zero)
+    elif point.regime == Regime.EXACT_RECOVERY:
+        limit = point._replace(beta=zero, nu=NAN, kappa=NAN, tau_h=zero)
+    return limit._replace(zero_loss=True), fitted, point

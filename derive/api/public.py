@@ -1,9 +1,12 @@
 """Every public name. `spo list` describes the functions and the laws."""
 
 from derive.answers.solve import Regime
+from derive.api.derivation import Derivation
+from derive.api.dimension import statistical_dimension
+from derive.api.display import latex, plot
 from derive.api.objects import Function, Law, function, published
-from derive.api.problem import Problem, statistical_dimension
-from derive.api.results import Derivation, Solution, latex
+from derive.api.problem import Problem
+from derive.api.solution import Solution
 from derive.errors import (
     ConvergenceError,
     ConvexityError,
@@ -87,6 +90,7 @@ __all__ = [
     "normal",
     "nuclear_norm",
     "phi",
+    "plot",
     "point",
     "power",
     "pseudo_huber",

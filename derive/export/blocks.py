@@ -41,12 +41,18 @@ class Display(NamedTuple):
     packed: bool = False
 
 
+class Raw(NamedTuple):
+    """LaTeX that is already complete: a table or a figure."""
+
+    latex: str
+
+
 class Section(NamedTuple):
     """Each section names its quantities afresh."""
 
     key: str
     title: str
-    blocks: Sequence[Prose | Display]
+    blocks: Sequence[Prose | Display | Raw]
 
     @property
     def expressions(self) -> list[sp.Basic]:

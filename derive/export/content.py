@@ -1,6 +1,7 @@
 """The sections of a derivation and of a solution."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -17,7 +18,7 @@ from derive.system.objective import F, L
 from derive.system.reduction import Minimax
 from derive.system.stein import stein_form
 from numeric.reals import decimal
-from numeric.special import LowerGamma, Mass, Phi, UpperGamma, phi
+from numeric.special import LowerGamma, Mass, Phi, UpperGamma, Voigt, phi
 from numeric.terms import quantities
 
 SOURCE = "Thrampoulidis, Abbasi and Hassibi"
@@ -28,6 +29,7 @@ LEGEND = (
         "$Phi$ and $phi$ are the standard normal distribution function and density.",
     ),
     ((LowerGamma, UpperGamma), "$P$ and $Q$ are the regularized incomplete gamma functions."),
+    ((Voigt,), "$K(x, y)$ is the Voigt function, the real part of Faddeeva's function."),
     ((E,), "$G$ and $H$ are standard normal, and primes are derivatives in the first argument."),
 )
 REGIMES = {
@@ -181,12 +183,13 @@ def hypotheses_section(hypotheses: Sequence[Hypothesis]) -> Section:
     return Section("hypotheses", "Hypotheses", blocks)
 
 
+def rounded(value: Any, digits: int) -> sp.Basic:
+    return sp.S.Zero if value == 0 else Digits.of(decimal(value, digits))
+
+
 def solution_section(result: Any) -> Section:
     """The values of a solution, leaving out those that have no limit."""
-
-    def number(value: Any) -> sp.Basic:
-        return sp.S.Zero if value == 0 else Digits.of(decimal(value, result.digits))
-
+    number = partial(rounded, digits=result.digits)
     if result.mse_range:
         low, high = map(number, result.mse_range)
         rows = [Row(ALPHA**2, ">=", low), Row(ALPHA**2, "<=", high)]
@@ -204,4 +207,8 @@ def solution_section(result: Any) -> Section:
         blocks.append(
             Prose(f"These values were found {how}, and are rounded to {result.digits} digits.")
         )
+    if result.enclosure:
+        low, high = (Digits.of(str(end)) for end in result.enclosure)
+        proved = Prose("Ball arithmetic proves that the stationary equations have a root with")
+        blocks += [proved, Display([Row(ALPHA**2, ">=", low), Row(ALPHA**2, "<=", high)], "")]
     return Section("solution", "Solution", blocks)

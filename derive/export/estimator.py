@@ -154,7 +154,9 @@ def statement(model: Model, values: dict[str, sp.Expr]) -> Section:
         Prose(
             f"Let $y = A x0 + z$, where the $m x n$ matrix $A$ has iid $N(0, 1/n)$ entries{scaled}. "
             "The entries of $z$ and $x0$ are iid copies of $Z$ and $X_0$, and $m/n -> delta$. "
-            f"{model.loss.remark}{model.regularizer.remark}The estimator is"
+            f"{model.loss.remark}{model.regularizer.remark}{model.remark} The estimator is".replace(
+                "  ", " "
+            ).lstrip()
         ),
         Display([_estimator(model)], "," if rows or facts else ".", "estimator"),
     ]

@@ -1,15 +1,17 @@
 """Sections as LaTeX that fits a width and needs only amsmath and amssymb."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from derive.export.blocks import Display, Prose, Row, Section
+from derive.export.blocks import Display, Prose, Raw, Row, Section
 from derive.export.lines import broken, mark
 from derive.export.names import names_for
-from derive.export.printers import LatexPrinter
+from derive.export.printers import LETTERS, LatexPrinter
 from derive.export.printing import CALLS
 from derive.export.widths import width
+from derive.model.spelling import name_of
 
 MARGIN = 8  # points, for the error in the estimate of a width
 NUMBER = 26  # points, for an equation's number
@@ -26,6 +28,16 @@ NOTATION = {
     "x0": r"\mathbf{x}_0",
     "phi": r"\varphi",
 }
+PACKAGES = {
+    r"\toprule": r"\usepackage{booktabs}",
+    r"\resizebox": r"\usepackage{graphicx}",
+    r"\begin{axis}": r"\usepackage{pgfplots}\pgfplotsset{compat=1.16}",
+}
+ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", map("\\{}".format, "`'^~\"vc"), strict=True)
+)
+PUNCTUATION = {"–": "--", "—": "---", "−": "$-$", "‘": "`", "’": "'", "“": "``", "”": "''"}
+PUNCTUATION |= {"ß": r"\ss{}", "ø": r"\o{}", "ł": r"\l{}", "×": r"$\times$", "∞": r"$\infty$"}
 SPECIALS = {c: f"\\{c}" for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -37,8 +49,21 @@ SPECIALS = {c: f"\\{c}" for c in "#$%&_{}"} | {
 
 
 def escaped(text: str) -> str:
-    """A user's text, so that it stays text."""
-    return "".join(SPECIALS.get(c, c if c.isprintable() else " ") for c in text)
+    """A user's text, so that it stays text and pdflatex can set it."""
+    return "".join(map(_character, unicodedata.normalize("NFC", text)))
+
+
+def _character(c: str) -> str:
+    if c.isascii():
+        return SPECIALS.get(c, c if c.isprintable() else " ")
+    if name_of(c) in LETTERS:
+        return f"${LETTERS[name_of(c)]}$"
+    letter, *accents = unicodedata.normalize("NFKD", c)
+    if letter.isascii() and all(accent in ACCENTS or accent.isascii() for accent in accents):
+        return (
+            "".join(ACCENTS.get(accent, "") for accent in accents) + "{" + _character(letter) + "}"
+        )
+    return PUNCTUATION.get(c, f"[U+{ord(c):04X}]")
 
 
 @dataclass(frozen=True)
@@ -60,25 +85,29 @@ def fragment(sections: Iterable[Section], style: Style, headings: bool = False) 
 
 
 def document(sections: Sequence[Section], style: Style, title: str | None) -> str:
+    body = fragment(sections, style, headings=True)
     head = [
         r"\documentclass{article}",
         r"\usepackage{amsmath,amssymb}",
+        *(line for command, line in PACKAGES.items() if command in body),
         rf"\setlength{{\textwidth}}{{{style.width:g}pt}}",
         r"\setlength{\emergencystretch}{3em}",
         r"\allowdisplaybreaks",
         r"\begin{document}",
         *([rf"\section*{{\raggedright {escaped(title)}}}"] if title else []),
     ]
-    return "\n".join([*head, "", fragment(sections, style, headings=True), r"\end{document}", ""])
+    return "\n".join([*head, "", body, r"\end{document}", ""])
 
 
 def _section(section: Section, style: Style) -> str:
     printer = LatexPrinter(names_for(section.expressions, style.taken), style.width, style.symbols)
-    parts = (
-        _prose(block, printer) if isinstance(block, Prose) else _display(block, printer, style)
-        for block in section.blocks
-    )
-    return "\n".join(parts)
+
+    def spelt(block: Prose | Display | Raw) -> str:
+        if isinstance(block, Display):
+            return _display(block, printer, style)
+        return _prose(block, printer) if isinstance(block, Prose) else block.latex
+
+    return "\n".join(map(spelt, section.blocks))
 
 
 def _prose(prose: Prose, printer: LatexPrinter) -> str:

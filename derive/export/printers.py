@@ -14,11 +14,13 @@ GREEK = (
     "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell"
 )
 LETTERS = {name: f"\\{name}" for name in GREEK.split()} | {"lam": r"\lambda", "eps": r"\varepsilon"}
+CAPITALS = {"LowerGamma": "P", "UpperGamma": "Q", "Voigt": "K"}
 OPERATORS = {
     **{name: f"\\{name}" for name in WORDS},
     **{"Phi": r"\Phi", "phi": r"\varphi", "gamma": r"\Gamma", "loggamma": r"\log\Gamma"},
     **{"Max": r"\max", "Min": r"\min", "atan": r"\arctan", "ell": r"\ell"},
-    **{"LowerGamma": "P", "UpperGamma": "Q", "f": "f", "L": "L", "F": "F"},
+    **CAPITALS,
+    **{"f": "f", "L": "L", "F": "F"},
 }
 CLOSING = {"(": ")", "[": "]", "{": "}"}
 SHORT = 70  # points; a bracket this narrow is never broken
@@ -130,9 +132,7 @@ class TextPrinter(MathPrinter):
         return "{" + f"; {mark(self.depth)}".join(parts) + "}"
 
     def operator(self, name: str) -> str:
-        return {"Max": "max", "Min": "min", "LowerGamma": "P", "UpperGamma": "Q", "ell": "l"}.get(
-            name, name
-        )
+        return {"Max": "max", "Min": "min", "ell": "l", **CAPITALS}.get(name, name)
 
     def fits(self, text: str) -> bool:
         return True

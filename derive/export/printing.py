@@ -78,7 +78,7 @@ def _factor_key(factor: sp.Expr) -> tuple[int, int, str]:
 def _term_key(term: sp.Expr) -> tuple[object, ...]:
     negative = term.could_extract_minus_sign()
     radical = any(f.is_Pow and f.base.is_Add and f.exp == sp.S.Half for f in sp.Mul.make_args(term))
-    last = term.has(F) or (radical and term.is_Pow)
+    last = term.has(F, sp.Order) or (radical and term.is_Pow)
     if term.is_number:
         return False, 3 * negative - 1, 0, 0, 0, 0, ""
     kinds = (Mass, Phi, phi, Special, Summary, Binder)
@@ -324,6 +324,16 @@ class MathPrinter(Printer):
         variable, lo, hi = (unmarked(self.flat(arg)) for arg in expr.args[1:4])
         body = self._operand(expr.body) + mark(self.depth + 4)
         return self.fill(r"\int_{#0}^{#1} #2\,d#3", "int(#0, #1) #2 d#3", lo, hi, body, variable)
+
+    def _print_Integral(self, expr: sp.Integral) -> str:
+        [(variable, lo, hi)] = expr.limits
+        return self._print(Quadrature(expr.function, variable, lo, hi, variable, []))
+
+    def _print_Order(self, expr: sp.Order) -> str:
+        return self.call("O", expr.expr)
+
+    def _print_Float(self, number: sp.Float) -> str:
+        return self.digits(str(number))
 
     def _print_Root(self, expr: Root) -> str:
         with self.inside():

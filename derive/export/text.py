@@ -5,11 +5,12 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from derive.export.blocks import Display, Prose, Section
+from derive.export.blocks import Display, Section
 from derive.export.content import hypotheses_section
 from derive.export.lines import broken, mark
 from derive.export.names import names_for
 from derive.export.printers import TextPrinter
+from derive.model.statement import Model
 from numeric.reals import decimal
 
 COLUMNS = 96
@@ -23,12 +24,12 @@ def sections_text(sections: Iterable[Section], taken: frozenset[str]) -> str:
         printer = TextPrinter(names_for(section.expressions, taken))
         lines += ["", section.title, "-" * len(section.title)] if section.title else []
         for block in section.blocks:
-            lines += _prose(block) if isinstance(block, Prose) else _display(block, printer)
+            lines += _display(block, printer) if isinstance(block, Display) else _prose(block[0])
     return "\n".join(lines).strip()
 
 
-def _prose(prose: Prose) -> list[str]:
-    return textwrap.wrap(prose.text.replace("$", ""), COLUMNS)
+def _prose(prose: str) -> list[str]:
+    return textwrap.wrap(prose.replace("$", ""), COLUMNS)
 
 
 def _display(display: Display, printer: TextPrinter) -> list[str]:
@@ -40,6 +41,11 @@ def _display(display: Display, printer: TextPrinter) -> list[str]:
         first, *rest = broken(text, COLUMNS - 4, COLUMNS - 8, len)
         lines += [f"    {first}", *(f"        {line}" for line in rest)]
     return lines
+
+
+def normalization(model: Model) -> str:
+    rows = f", row i scaled by {model.row_scale.label}" if model.row_scale else ""
+    return f"{NORMALIZATION}{rows}. {model.remark}".strip()
 
 
 def number_text(value: Any, digits: int) -> str:
@@ -55,7 +61,7 @@ def solution_text(solution: Any) -> str:
         elif value is not None and value == value:
             rows[name] = number_text(value, solution.digits)
     rows["method"] = f"{solution.method}, {solution.digits} digits"
-    rows["model"] = NORMALIZATION
+    rows["model"] = normalization(solution._model)
     lines = [f"{name:10} {text}" for name, text in rows.items()]
     notes = sections_text([hypotheses_section(solution.hypotheses)._replace(title="")], frozenset())
     return "\n".join([*lines, *filter(None, [notes])])

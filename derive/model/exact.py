@@ -17,6 +17,8 @@ def exact(value: Any) -> sp.Expr:
     >>> exact(0.7), exact(Fraction(1, 3))
     (7/10, 1/3)
     """
+    if isinstance(value, sp.Rational):
+        return value
     if isinstance(value, numbers.Rational) and not isinstance(value, bool):
         return bounded(sp.Rational(int(value.numerator), int(value.denominator)))
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal | sp.Float):

@@ -31,6 +31,7 @@ class Model(Parametric):
     row_scale: Law | None = None
     delta: sp.Expr = DELTA
     lam: sp.Expr = LAM
+    remark: str = ""  # on the convention that it was stated in
 
     def given(self, values: Values) -> Self:
         changed = {}
@@ -66,6 +67,8 @@ def as_weight(name: str, given: Any) -> sp.Expr:
     """A value of delta or lam. That of lam may depend on delta."""
     if name == "lam" and isinstance(given, str) and given.replace(" ", "") in ("0+", "0^+", "0⁺"):
         return ZERO_PLUS
+    if isinstance(given, Own) and given in (ZERO_PLUS, DELTA, LAM):
+        return given
     names = {"delta": DELTA} if name == "delta" else {"delta": DELTA, "lam": LAM}
     value = as_formula(given, names)
     if value.has(names[name]) and value != names[name]:

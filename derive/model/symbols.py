@@ -14,7 +14,20 @@ ALPHA, BETA = Own("alpha", positive=True), Own("beta", positive=True)
 NU, KAPPA = Own("nu", positive=True), Own("kappa", positive=True)
 TAU_G, TAU_H = Own("tau_g", positive=True), Own("tau_h", positive=True)
 
-KEYWORDS = ("digits", "certify", "n", "trials", "seed", "name", "at", "terms")
+KEYWORDS = (
+    "digits",
+    "certify",
+    "n",
+    "trials",
+    "seed",
+    "name",
+    "at",
+    "terms",
+    "metric",
+    "tune",
+    "design",
+    "executor",
+)
 RESERVED = {
     "delta": ("is m/n", "rho"),
     "lam": ("is the weight of the regularizer", "mu"),

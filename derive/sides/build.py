@@ -94,7 +94,7 @@ def sides_of(model: Model) -> tuple[Side, Side]:
     with about("regularizer"):
         regularizer = side_of(model.regularizer, model.signal, REGULARIZER)
     if model.row_scale is not None:
-        if not isinstance(loss, Separable | Generic):
+        if not isinstance(loss, Separable | Generic) and len(set(model.row_scale.support)) > 1:
             raise TheoryError(
                 f"row_scale: it needs a loss that acts on each row alone, and {model.loss.label} "
                 "does not. Use a scalar loss."

@@ -1,5 +1,6 @@
 """The loss's side when row i of A is scaled by epsilon_i: L(c, tau) = E L0(c |eps|, tau eps^2)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -8,7 +9,7 @@ from derive.errors import TheoryError
 from derive.model.laws import Law
 from derive.sides.mixture import sources_of, tail_index, without_atoms
 from derive.sides.scalar import DIRECTIONS
-from derive.sides.side import LOSS, Envelope, Hypothesis, Rescaled, Side
+from derive.sides.side import LOSS, Envelope, Hypothesis, Rescaled, Side, named_like
 from derive.sides.sources import Source
 from derive.sides.store import Store
 from numeric.terms import Own
@@ -38,6 +39,8 @@ class Elliptical(Side):
                 "row_scale: the rows need a finite, positive second moment. Use a law such as "
                 "uniform(0.5, 1.5)."
             )
+        if len(set(self.scale.support)) == 1:  # one scale for every row is only a change of units
+            return self.inner.hypotheses()
         iid = Hypothesis("Section 2.2", "the design has iid normal entries", False)
         return [*self.inner.hypotheses(), iid]
 
@@ -47,6 +50,18 @@ class Elliptical(Side):
     def depth(self, store: Store) -> sp.Expr | None:
         depth = self.inner.depth(store)
         return None if depth is None else self._informative.weight * depth
+
+    def expect(self, formula: sp.Expr, c: sp.Symbol, tau: sp.Symbol, store: Store) -> sp.Expr:
+        if self._informative.weight != 1:
+            raise TheoryError("row_scale: means over the rows need scales that are never zero.")
+
+        def at(scale: sp.Expr) -> sp.Expr:
+            inner = named_like(c, abs(scale) * c), named_like(tau, scale**2 * tau)
+            return self.inner.expect(formula, *inner, store)
+
+        return _average(at, sources_of(self.scale, ROWS, store, apart=True))
+
+    law = property(lambda self: self.inner.law)
 
     def _around(self, inner: Side | None) -> Side | None:
         return inner and replace(self, inner=inner)
@@ -76,5 +91,16 @@ class Averaged(Envelope):
         def at(scale: sp.Expr) -> sp.Expr:
             return Rescaled(self.inner, abs(scale), scale**2, sp.S.One).combine(form, c, tau)
 
-        variable = Own("epsilon", real=True)
-        return sp.Add(*(part.average(at, variable, [(ZERO, ZERO)]) for part in self.scales))
+        return _average(at, self.scales)
+
+    def zero_residual(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr | None:
+        """Only a loss that is not separable has one, and then every row has the same scale."""
+        scale = getattr(self.scales[0], "mean", sp.S.One)
+        return self.inner.zero_residual(
+            named_like(c, abs(scale) * c), named_like(tau, scale**2 * tau)
+        )
+
+
+def _average(function: Callable[[sp.Expr], sp.Expr], scales: tuple[Source, ...]) -> sp.Expr:
+    variable = Own("epsilon", real=True)
+    return sp.Add(*(part.average(function, variable, [(ZERO, ZERO)]) for part in scales))

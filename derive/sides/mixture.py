@@ -19,7 +19,7 @@ from derive.sides.pieces import Piece, smooth_pieces
 from derive.sides.positivity import negative_point
 from derive.sides.side import Role
 from derive.sides.signs import Signs, witnesses
-from derive.sides.smooth import landmarks, order_of_growth
+from derive.sides.smooth import derivative, landmarks, limit, order_of_growth
 from derive.sides.sources import Source
 from derive.sides.store import Store
 from numeric.errors import Unconverged
@@ -37,6 +37,12 @@ def sources_of(law: Law, role: Role, store: Store, apart: bool = False) -> tuple
     if apart:
         groups = [
             [(w, c) for w, c in normals if (c.variance == 0) == atom] for atom in (True, False)
+        ]
+    if not store.tabulates_parameters:
+        loose = [(w, c) for w, c in normals if w.free_symbols or c.parameters]
+        groups = [
+            *([t for t in group if t not in loose] for group in groups),
+            *([t] for t in loose),
         ]
     result = [_normals(group, role, store) for group in groups if group]
     for weight, component in law.terms:
@@ -144,6 +150,34 @@ def tail_index(law: Law, direction: int) -> sp.Expr:
         return component.df if isinstance(component, kinds.Student) else sp.oo
 
     return min(index(component) for _, component in law.terms)
+
+
+def atomic_weight(law: Law) -> sp.Expr:
+    atomic = (
+        w for w, c in law.terms if isinstance(c, kinds.Empirical) or c.support[0] == c.support[1]
+    )
+    return sp.Add(*atomic)
+
+
+def has_finite_information(law: Law) -> bool:
+    """Not with an atom, a jump in the density, or a density that leaves zero like a line."""
+    if atomic_weight(law) or any(
+        isinstance(c, kinds.Uniform | kinds.Exponential) for _, c in law.terms
+    ):
+        return False
+    for density in (c for _, c in law.terms if isinstance(c, kinds.Density)):
+        levels: dict[sp.Expr, sp.Expr] = {}
+        for lo, hi, pdf in _density_pieces(density):
+            for end, side in ((lo, 1), (hi, -1)):
+                if end.is_finite:
+                    level = limit(pdf, end, side)
+                    levels[end] = levels.get(end, ZERO) + side * level
+                    alone = level == 0 and end in law.support
+                    if alone and limit(derivative(pdf), end, side) != 0:
+                        return False
+        if any(sp.simplify(jump) != 0 for jump in levels.values()):
+            return False
+    return True
 
 
 def without_atoms(law: Law, points: Iterable[sp.Expr]) -> tuple[dict[sp.Expr, sp.Expr], Law]:

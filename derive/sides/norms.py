@@ -7,9 +7,11 @@ from typing import Literal
 import sympy as sp
 
 from derive.errors import InputError, TheoryError
+from derive.model.catalogue import square
 from derive.model.laws import Law
 from derive.model.symbols import TAU, C
 from derive.sides.gaussian import Span
+from derive.sides.graph import graph_of
 from derive.sides.mixture import second_moment, sources_of, tail_index
 from derive.sides.prox import X
 from derive.sides.scalar import DIRECTIONS, Cornered, Separable, constraint, no_limit
@@ -79,6 +81,10 @@ class L2Side(Norm):
     def reads(self) -> Literal["second moment"]:
         return "second moment"
 
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        return self.minimizers().conditions
+
     def _moment(self, store: Store) -> sp.Expr:
         return second_moment(self.law and sources_of(self.law, self.role, store), self.role)
 
@@ -92,6 +98,17 @@ class L2Side(Norm):
         zeroed = spread**2 / (2 * TAU) - size / sp.sqrt(count)
         reach = sp.sqrt(count) * spread
         return Shrinking(sp.Piecewise((shrunk, reach >= TAU), (zeroed, True)), reach)
+
+    def expect(self, formula: sp.Expr, c: sp.Symbol, tau: sp.Symbol, store: Store) -> sp.Expr:
+        """Every coordinate shrinks by the same factor, as under a quadratic."""
+        slack = self.envelope(store).zero_residual(c, tau)
+        assert slack is not None
+        step = Named("tautilde", tau / slack, positive=True)
+        shrunk = Separable(graph_of(square()), self.law, self.role).expect(formula, c, step, store)
+        zeroed = self.minimizers().expect(formula, c, tau, store)
+        return sp.Piecewise(
+            (shrunk, sp.Gt(slack, 0, evaluate=False)), (zeroed, True), evaluate=False
+        )
 
     def tangent(self) -> Side:
         return self if self.least_at_law else Linear(1 / self.role.count, self.role)

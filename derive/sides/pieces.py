@@ -37,16 +37,18 @@ def smooth_pieces(formula: sp.Expr, signs: Signs) -> list[Piece]:
 
 
 class Splitter:
-    def __init__(self, signs: Signs) -> None:
-        self.signs = signs
+    """Splits along V. A switch on one of the `others` alone is decided at the witness."""
+
+    def __init__(self, signs: Signs, others: tuple[sp.Symbol, ...] = ()) -> None:
+        self.signs, self.others = signs, others
 
     def split(self, expr: sp.Basic) -> list[Piece]:
-        if not (expr.has(*SWITCHES) and expr.has(V)):
+        if not (expr.has(*SWITCHES) and expr.has(V, *self.others)):
             return [Piece(-sp.oo, sp.oo, expr)]
         if isinstance(expr, sp.Piecewise):
             pieces = [Piece(-sp.oo, sp.oo, sp.oo)]
             for value, test in reversed(expr.args):
-                parts = self._common([self._truth(test), self.split(value), pieces])
+                parts = self.common([self._truth(test), self.split(value), pieces])
                 pieces = self.merged(
                     Piece(a, b, yes if on else no) for a, b, (on, yes, no) in parts
                 )
@@ -58,13 +60,13 @@ class Splitter:
             return self._switch(children, lambda a: a, lambda sign, a: (sign or 1) * a)
         if isinstance(expr, sp.sign | sp.Heaviside):
             return self._switch(children[:1], lambda a: a, lambda sign, _: expr.func(sign))
-        return self.merged(Piece(a, b, expr.func(*args)) for a, b, args in self._common(children))
+        return self.merged(Piece(a, b, expr.func(*args)) for a, b, args in self.common(children))
 
     def _truth(self, test: sp.Basic) -> list[Piece]:
         if isinstance(test, sp.Rel):
             children = [self.split(side) for side in test.args]
             return self._switch(children, lambda a, b: a - b, lambda s, *_: test.func(s, 0))
-        parts = self._common([self._truth(arg) for arg in test.args])
+        parts = self.common([self._truth(arg) for arg in test.args])
         return self.merged(Piece(a, b, test.func(*args) if args else test) for a, b, args in parts)
 
     def _extreme(self, largest: bool, first: list[Piece], second: list[Piece]) -> list[Piece]:
@@ -81,11 +83,11 @@ class Splitter:
         """choose(sign, *formulas) wherever gap(*formulas) keeps one sign."""
         return self.merged(
             Piece(a, b, choose(sign, *args))
-            for lo, hi, args in self._common(children)
+            for lo, hi, args in self.common(children)
             for a, b, sign in self.by_sign(gap(*args), lo, hi)
         )
 
-    def _common(
+    def common(
         self, children: list[list[Piece]]
     ) -> Iterator[tuple[sp.Expr, sp.Expr, list[sp.Basic]]]:
         """The intervals on which every child is one piece."""
@@ -101,18 +103,18 @@ class Splitter:
         self, expr: sp.Expr, lo: sp.Expr, hi: sp.Expr
     ) -> Iterator[tuple[sp.Expr, sp.Expr, int]]:
         order = self.signs.order
-        roots = [r for r in self._roots(expr) if order(lo, r) < 0 and order(r, hi) < 0]
+        roots = [r for r in self.roots(expr) if order(lo, r) < 0 and order(r, hi) < 0]
         for a, b in pairwise([lo, *sorted(roots, key=cmp_to_key(order)), hi]):
             value = expr.xreplace({V: inner_point(a, b)})
             yield a, b, self.signs.peek(value) if expr.has(V) else self.signs.sign(value)
 
-    def _roots(self, expr: sp.Expr) -> set[sp.Expr]:
+    def roots(self, expr: sp.Expr) -> set[sp.Expr]:
         """The real zeros and poles."""
         if not expr.has(V) or expr.is_positive or expr.has(sp.oo, -sp.oo):
             return set()
         above, below = expr.as_numer_denom()
         if below.has(V):
-            return self._roots(above) | self._roots(below)
+            return self.roots(above) | self.roots(below)
         if polynomial := above.as_poly(V):
             self.signs.sign(polynomial.LC() / below)
             roots = sp.roots(polynomial, cubics=False, quartics=False)

@@ -5,13 +5,14 @@ from typing import Literal
 
 import sympy as sp
 
-from derive.errors import TheoryError
-from derive.model.components import Interval
+from derive.errors import InputError, TheoryError
+from derive.model.components import Interval, Student
 from derive.model.exact import shown
 from derive.model.laws import Law, point
 from derive.model.symbols import V
 from derive.sides.generic import Unevaluated
 from derive.sides.graph import Arc, End, Graph
+from derive.sides.joint import Joint
 from derive.sides.mixture import sources_of, tail_index, without_atoms
 from derive.sides.separable import Piecewise, Quadratic, function_spans, stored
 from derive.sides.side import BY_C, BY_TAU, LOSS, VALUE, Envelope, Hypothesis, Role, Side
@@ -43,7 +44,7 @@ class Separable(Side):
 
     def envelope(self, store: Store) -> Envelope:
         graph = stored(self.graph, store)
-        if self.graph.is_quadratic or self.graph.domain[0] == self.graph.domain[1]:
+        if self._by_moments:
             law = None if self.is_cone else self.law
             return Quadratic(graph, self.role, law and sources_of(law, self.role, store))
         if self.law is None:
@@ -54,8 +55,13 @@ class Separable(Side):
         )
 
     @property
+    def _by_moments(self) -> bool:
+        return self.graph.is_quadratic or self.graph.domain[0] == self.graph.domain[1]
+
+    @property
     def conditions(self) -> tuple[sp.Basic, ...]:
-        return self.graph.conditions
+        terms = self.law.terms if self.law and self._by_moments and not self.is_cone else ()
+        return (*self.graph.conditions, *(c.df > 2 for _, c in terms if isinstance(c, Student)))
 
     @property
     def reads(self) -> Literal["nothing", "second moment", "law"]:
@@ -106,6 +112,17 @@ class Separable(Side):
     @property
     def square_integrable(self) -> bool:
         return all(2 * min(power, 1) < index for index, power in self._tails())
+
+    def expect(self, formula: sp.Expr, c: sp.Symbol, tau: sp.Symbol, store: Store) -> sp.Expr:
+        law = self.law
+        if law is None or law.parameters:
+            raise InputError(
+                f"{self.role.law}: this mean depends on its law. Give one, with values."
+            )
+        return Joint(self.graph, law, self.role, c, tau, store).expect(formula)
+
+    def under(self, law: Law | None) -> Side:
+        return replace(self, law=law)
 
     def depth(self, store: Store) -> sp.Expr | None:
         graph, least = self.graph, self.graph.argmin

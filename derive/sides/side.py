@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 import sympy as sp
 
+from derive.errors import TheoryError
+from derive.model.laws import Law
 from derive.model.symbols import DELTA, TAU, C
 from derive.sides.store import Store
 from derive.sides.tidy import tidy
@@ -134,6 +136,17 @@ class Side(ABC):
     def square_integrable(self) -> bool:
         """Whether x - prox(x) has a second moment under the law."""
         return True
+
+    def expect(self, formula: sp.Expr, c: sp.Symbol, tau: sp.Symbol, store: Store) -> sp.Expr:
+        """The mean over coordinates of a formula in the prox at (c, tau), and in the law's draw."""
+        raise TheoryError(
+            f"this {self.role.name} does not act on each coordinate alone, so the law of one "
+            "coordinate is not known. Its mse, df and training_loss are."
+        )
+
+    def under(self, law: Law | None) -> "Side":
+        """The same function under a law that its envelope did not need."""
+        return self
 
     def depth(self, store: Store) -> sp.Expr | None:
         """The envelope's limit as tau grows, min f - E f(X), if that is known and finite."""

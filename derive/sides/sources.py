@@ -12,7 +12,7 @@ from derive.sides.gaussian import Combination, Letters, Span, at_point, spread_o
 from derive.sides.prox import X
 from derive.sides.smooth import landmarks
 from derive.sides.tidy import tidy
-from numeric.special import Mass, Phi, phi
+from numeric.special import Mass, Phi, Voigt, phi
 from numeric.terms import Named, Own, Quadrature, Table, Total, depends_on
 
 Feature = tuple[sp.Expr, ...]
@@ -174,6 +174,9 @@ class Students(Source):
             ratio = sp.exp(sp.loggamma(half + sp.S.Half) - sp.loggamma(half))
             peak = self.weight * ratio / (self.scale * sp.sqrt(sp.pi * self.df))
             return peak * (1 + t**2 / self.df) ** -(half + sp.S.Half)
+        if self.df == 1:
+            unit = sp.sqrt(2) * c
+            return self.weight * Voigt((x - self.loc) / unit, self.scale / unit) / (sp.sqrt(sp.pi) * unit)
         # Far out, the mass of omega moves towards 0. The rule follows it.
         reach = (x - self.loc) ** 2 / (c**2 + self.df * self.scale**2)
         return self._mixed(self._given.density(x, c), sp.sqrt(1 + reach))

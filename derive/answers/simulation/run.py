@@ -10,7 +10,7 @@ import numpy as np
 from derive.answers.simulation.checks import ENTRIES, check, rows
 from derive.answers.simulation.draws import instance
 from derive.answers.simulation.fit import Estimator, Fit
-from derive.answers.simulation.workers import run_all
+from derive.answers.workers import run_all
 from derive.errors import ConvergenceError
 from derive.model.statement import ZERO_PLUS, Model
 from numeric.errors import Unconverged

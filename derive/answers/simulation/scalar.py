@@ -18,9 +18,7 @@ SIGN_BIT = np.int64(-(2**63))
 
 def on_arrays(formulas: Sequence[sp.Expr], *symbols: sp.Symbol) -> Callable[..., tuple[Any, ...]]:
     """The formulas as NumPy code. A breakdown shows as NaN, and a constant stays a scalar."""
-    program = Program.of(formulas, list(symbols))
-    program.needs_arrays = True
-    return program.in_doubles(Inputs([]))[0]
+    return Program.of(formulas, list(symbols)).in_arrays(Inputs([]))[0]
 
 
 @lru_cache(maxsize=64)

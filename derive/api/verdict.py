@@ -1,0 +1,23 @@
+"""What `Problem.check` returns."""
+
+from dataclasses import dataclass
+
+from derive.answers.claims import AGREEING, Verdict
+
+
+@dataclass(frozen=True, repr=False)
+class Check(Verdict):
+    """True if the equation held at every sample. That is evidence, not a proof."""
+
+    FIELDS = ("holds", "counterexample", "samples")
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    def __repr__(self) -> str:
+        if self.counterexample is None:
+            where = f"at {len(self.samples)} sampled problems" if len(self.samples) > 1 else "here"
+            return f"The equation holds to {AGREEING} digits {where}."
+        *given, (_, left), (_, right) = self.counterexample.items()
+        where = ", ".join(f"{name} = {value}" for name, value in given)
+        return f"The equation fails{f' at {where}' if where else ''}: {left} on the left, {right} on the right."
