@@ -166,7 +166,12 @@ class BallArrays:
 
 @cache
 def _ball_functions() -> Functions:
-    arities = {"select": 4, "erf_between": 2, "faddeeva_real": 2, "faddeeva_imag": 2} | dict.fromkeys(SCIPY_NAMES, 2)
+    arities = {
+        "select": 4,
+        "erf_between": 2,
+        "faddeeva_real": 2,
+        "faddeeva_imag": 2,
+    } | dict.fromkeys(SCIPY_NAMES, 2)
     arities |= dict.fromkeys((*ELEMENTARY, "sech", "erfcx", "loggamma", "digamma"), 1)
     spread = {name: _elementwise(BALL_FUNCTIONS[name], n) for name, n in arities.items()}
     return {**BALL_FUNCTIONS, **spread, "total": _total, "one_by_one": _one_by_one}

@@ -1,15 +1,22 @@
 """Derivatives and running error bounds, taken line by line on a tape."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from functools import cache
 from math import ceil
+from typing import NamedTuple
 
 from numeric.tape import Node
 
 # Rounding errors of one call, in units of 2^-53, where they exceed those of libm's exp.
 ROUNDINGS = {"erf": 6, "erfc": 12, "erfcx": 12, "erf_between": 24, "loggamma": 12}
-LOOSE = {"lower_gamma", "upper_gamma", "scaled_bessel_i", "faddeeva_real"}  # SciPy keeps about 14 digits
+LOOSE = {
+    "lower_gamma",
+    "upper_gamma",
+    "scaled_bessel_i",
+    "faddeeva_real",
+}  # SciPy keeps about 14 digits
+UNIT_ROUNDOFF = 2.0**-53
 SUMMATION = 8
 OPAQUE = {"number", "pi", "input", "bound", "frozen", "root", "infinity"}
 
@@ -30,15 +37,18 @@ def _bessel_slope(y: Node, order: Node, x: Node) -> Node:
 
 def _faddeeva_slope(x: Node, y: Node) -> tuple[Node, Node]:
     """The real and imaginary parts of w' = 2i/sqrt(pi) - 2 z w."""
-    real, imaginary, two = x.apply("faddeeva_real", y), x.apply("faddeeva_imag", y), x.tape.number(2)
-    return two * (y * imaginary - x * real), _gaussian(x.tape.zero) - two * (x * imaginary + y * real)
+    real, imaginary, two = (
+        x.apply("faddeeva_real", y),
+        x.apply("faddeeva_imag", y),
+        x.tape.number(2),
+    )
+    return two * (y * imaginary - x * real), _gaussian(x.tape.zero) - two * (
+        x * imaginary + y * real
+    )
 
 
 # The partial derivatives of y = op(*args). An order or a shape is always a constant.
 PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
-    "sqrt": lambda y, x: (y.tape.number(Fraction(1, 2)) / y,),
-    "exp": lambda y, x: (y,),
-    "log": lambda y, x: (y.tape.one / x,),
     "abs": lambda y, x: (y.tape.select(x, y.tape.zero, -y.tape.one, y.tape.one),),
     "erf": lambda y, x: (_gaussian(x),),
     "erfc": lambda y, x: (-_gaussian(x),),
@@ -70,90 +80,124 @@ def _over_loop(node: Node, body: Node) -> Node:
 
 
 def differentiator(variable: Node) -> Callable[[Node], Node]:
-    """Forward differentiation with respect to one node."""
+    """Forward differentiation with respect to one node.
+
+    A derivative is kept as r node + e. Along products, quotients and roots the rates r just add.
+    """
     tape = variable.tape
 
     @cache
     def slope(node: Node) -> Node:
-        if node is variable:
-            return tape.one
-        if node.constant or node.op in OPAQUE:
-            return tape.zero
-        if node.op in ("sum", "integral"):
-            return _over_loop(node, slope(node.args[0]))
-        if node.op == "select":
-            return tape.select(*node.args[:2], *map(slope, node.args[2:]))  # type: ignore[call-arg]
-        slopes = [slope(arg) for arg in node.args]
-        match node.op, node.args, slopes:
-            case "neg", _, [da]:
-                return -da
-            case "+" | "-", _, [da, db]:
-                return da + db if node.op == "+" else da - db
-            case "*", (a, b), [da, db]:
-                return (a + a) * da if a is b else a * db + b * da
-            case "/", (_, b), [da, db]:
-                return (da - node * db) / b
+        rate, rest = parts(node)
+        return rate * node + rest
+
+    @cache
+    def relative(node: Node) -> Node:
+        rate, rest = parts(node)
+        return rate + rest / node
+
+    @cache
+    def parts(node: Node) -> tuple[Node, Node]:
+        zero = tape.zero
+        if node is variable or node.constant or node.op in OPAQUE:
+            return zero, tape.one if node is variable else zero
+        match node.op, node.args:
+            case "sum" | "integral", (body, *_):
+                return zero, _over_loop(node, slope(body))
+            case "select", (left, right, a, b):
+                return zero, tape.select(left, right, slope(a), slope(b))
+            case "neg", (a,):
+                return parts(a)[0], -parts(a)[1]
+            case "+" | "-", (a, b):
+                return zero, slope(a) + slope(b) if node.op == "+" else slope(a) - slope(b)
+            case "*", (a, b):
+                (ra, ea), (rb, eb) = parts(a), parts(b)
+                return ra + rb, (a + a) * ea if a is b else a * eb + b * ea
+            case "/", (a, b):
+                return parts(a)[0] - relative(b), parts(a)[1] / b
+            case "sqrt", (a,):
+                return tape.number(Fraction(1, 2)) * relative(a), zero
+            case "exp", (a,):
+                return slope(a), zero
+            case "log", (a,):
+                return zero, relative(a)
         partials = PARTIALS[node.op](node, *node.args)
-        return tape.total([p * d for p, d in zip(partials, slopes, strict=True)])
+        return zero, tape.total([p * slope(a) for p, a in zip(partials, node.args, strict=True)])
 
     return slope
 
 
-def error_bounds(nodes: list[Node]) -> list[Node]:
+class Rounding(NamedTuple):
+    """An error of (known + relative) |node| + rest. Only the last two are computed at run time."""
+
+    known: float
+    relative: Node
+    rest: Node
+
+
+def error_bounds(nodes: list[Node], exact: Collection[Node] = ()) -> list[Node]:
     """First-order bounds on the nodes' errors in doubles, in units of 2^-53.
 
-    A node's error is tracked as r |node| + e, with r known now and e known at run time. Products
-    and sums of positive terms then cost nothing, and only cancellation adds code.
+    Relative errors just add along products, so little but cancellation costs code. An input has
+    been rounded once, unless it is `exact`.
     """
-    tape = nodes[0].tape
-
-    def absolute(node: Node) -> Node:
-        relative, rest = parts(node)
-        return tape.number(ceil(relative)) * abs(node) + rest
+    tape, zero = nodes[0].tape, nodes[0].tape.zero
 
     @cache
-    def parts(node: Node) -> tuple[float, Node]:
+    def absolute(node: Node, known: float | None = None) -> Node:
+        own, relative, rest = parts(node)
+        return (tape.number(ceil(own if known is None else known)) + relative) * abs(node) + rest
+
+    @cache
+    def relative(node: Node) -> Node:
+        return parts(node).relative + parts(node).rest / abs(node)
+
+    @cache
+    def parts(node: Node) -> Rounding:
+        if node in exact or node.op in ("frozen", "root"):
+            return Rounding(0, zero, zero)
         match node.op, node.args:
-            case "frozen" | "root", _:
-                return 0, tape.zero
             case "number", _:
-                return (0 if Fraction(float(node.data)) == node.data else 1), tape.zero
+                return Rounding(Fraction(float(node.data)) != node.data, zero, zero)
             case "input" | "bound" | "pi", _:
-                return 1, tape.zero
+                return Rounding(1, zero, zero)
             case "neg" | "abs", (a,):
                 return parts(a)
             case "select", (left, right, a, b) if {left, right} == {a, b}:  # a max or a min
-                return 0, absolute(a) + absolute(b)
+                return Rounding(0, zero, absolute(a) + absolute(b))
             case "select", (left, right, a, b):
-                return max(parts(a)[0], parts(b)[0]), tape.select(
-                    left, right, parts(a)[1], parts(b)[1]
-                )
+                rest = tape.select(left, right, absolute(a, 0), absolute(b, 0))
+                return Rounding(max(parts(a).known, parts(b).known), zero, rest)
             case "+", (a, b) if a.nonnegative and b.nonnegative:
-                return max(parts(a)[0], parts(b)[0]) + 1, parts(a)[1] + parts(b)[1]
+                known = max(parts(a).known, parts(b).known) + 1
+                return Rounding(known, zero, absolute(a, 0) + absolute(b, 0))
             case "+" | "-", (a, b):
-                return 1, absolute(a) + absolute(b)
+                return Rounding(1, zero, absolute(a) + absolute(b))
             case "*", (a, b):
-                (ra, ea), (rb, eb) = parts(a), parts(b)
-                return ra + rb + 1, abs(b) * ea + abs(a) * eb
+                (ka, ra, ea), (kb, rb, eb) = parts(a), parts(b)
+                return Rounding(ka + kb + 1, ra + rb, abs(b) * ea + abs(a) * eb)
             case "/", (a, b):
-                (ra, ea), (rb, eb) = parts(a), parts(b)
-                return ra + rb + 1, (ea + abs(node) * eb) / abs(b)
+                known, rate, rest = parts(a)
+                return Rounding(known + parts(b).known + 1, rate + relative(b), rest / abs(b))
             case "sqrt", (a,):
-                return parts(a)[0] / 2 + 1, parts(a)[1] / (node + node)
+                half = tape.number(Fraction(1, 2))
+                return Rounding(parts(a).known / 2 + 1, half * relative(a), zero)
+            case "exp", (a,):
+                return Rounding(2, absolute(a), zero)
+            case "erf", (a,) if parts(a).rest is zero:  # it never magnifies a relative error
+                return Rounding(parts(a).known + ROUNDINGS["erf"], parts(a).relative, zero)
             case "log", (a,):
-                return 2, tape.number(ceil(parts(a)[0])) + parts(a)[1] / abs(a)
+                return Rounding(2, zero, tape.number(ceil(parts(a).known)) + relative(a))
             case "sum" | "integral", (body, *_):
-                relative, rest = parts(body)
-                if not body.nonnegative:
-                    relative, rest = 0, absolute(body) + tape.number(SUMMATION) * abs(body)
-                rest = _over_loop(node, rest)
+                known = parts(body).known + SUMMATION
+                rest = _over_loop(node, absolute(body, 0 if body.nonnegative else known))
                 if node.op == "integral":
-                    rule = tape.node("rule_error", body, body, data=node.data)
-                    rest += tape.number(2**53) * rule
-                return relative + SUMMATION, rest
+                    rest += tape.number(2**53) * tape.node("rule_error", body, body, data=node.data)
+                return Rounding(known if body.nonnegative else 0, zero, rest)
         partials = PARTIALS[node.op](node, *node.args)
         carried = [abs(p) * absolute(arg) for p, arg in zip(partials, node.args, strict=True)]
-        return (1000 if node.op in LOOSE else ROUNDINGS.get(node.op, 3)), tape.total(carried)
+        known = 1000 if node.op in LOOSE else ROUNDINGS.get(node.op, 3)
+        return Rounding(known, zero, tape.total(carried))
 
     return [absolute(node) for node in nodes]
 

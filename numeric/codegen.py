@@ -1,6 +1,7 @@
 """From tape nodes to the source of one Python function, the same for every arithmetic."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -21,23 +22,35 @@ class Block:
         return [f"    {line}" for line in self.lines]
 
 
-def source(inputs: list[Node], outputs: list[Node]) -> str:
-    """A module that defines `run(*inputs)`, which returns the outputs as a tuple."""
-    module, function = Block(), Block(names={node: f"a{k}" for k, node in enumerate(inputs)})
-    arguments = ", ".join(function.names.values())
-    emitter = Emitter(outputs)
-    function.lines.append(f"return {emitter.tuple_of(outputs, [module, function])}")
-    return "\n".join([*module.lines, f"def run({arguments}):", *function.indented()])
+def source(inputs: Sequence[Node], outputs: list[Node], fixed: Sequence[Node] | None = None) -> str:
+    """A module that defines `run(*inputs)`, which returns the outputs as a tuple.
+
+    With `fixed` inputs, `run(*fixed)` does all that depends on them alone and returns that function.
+    """
+    groups = [inputs] if fixed is None else [fixed, inputs]
+    blocks = [
+        Block(names={node: f"a{j}_{k}" for k, node in enumerate(group)})
+        for j, group in enumerate(groups)
+    ]
+    heads = [f"def run({', '.join(block.names.values())}):" for block in blocks]
+    stack = [Block(), *blocks]
+    last = f"return {Emitter(outputs, len(blocks)).tuple_of(outputs, stack)}"
+    for outer, inner, head in zip(stack[-2::-1], stack[::-1], heads[::-1], strict=False):
+        inner.lines.append(last)
+        outer.lines += [head, *inner.indented()]
+        last = "return run"
+    return "\n".join(stack[0].lines)
 
 
 def _fusion_key(node: Node) -> tuple[object, ...]:
-    return node.data, node.scope, node.rank, node.op == "features"
+    return node.data, node.scope, node.rank, node.varies, node.op == "features"
 
 
 class Emitter:
     """Writes each node in the outermost block that can compute it."""
 
-    def __init__(self, outputs: list[Node]) -> None:
+    def __init__(self, outputs: list[Node], functions: int) -> None:
+        self.functions = functions  # how many are nested
         self.uses = Counter(outputs)
         self.fused: dict[tuple[object, ...], list[Node]] = defaultdict(list)
         self.fresh = (f"t{k}" for k in count())
@@ -58,7 +71,7 @@ class Emitter:
         return "(" + "".join(f"{self.text(node, stack)}, " for node in nodes) + ")"
 
     def text(self, node: Node, stack: list[Block]) -> str:
-        depth = 0 if node.constant else 1
+        depth = 0 if node.constant else self.functions if node.varies else 1
         depth = max((k for k, b in enumerate(stack) if b.loop in node.scope), default=depth)
         home, visible = stack[depth], stack[: depth + 1]
         if node in home.names:
@@ -67,6 +80,8 @@ class Emitter:
             self._loop(node, visible)
             return home.names[node]
         text = self._operation(node, visible)
+        if text.isidentifier():
+            return text
         if self.uses[node] == 1 and home is stack[-1] and len(text) < MAX_INLINE:
             return text
         home.names[node] = next(self.fresh)

@@ -7,10 +7,9 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
-from numeric.calculus import error_bounds
+from numeric.calculus import UNIT_ROUNDOFF, error_bounds
 from numeric.errors import BREAKDOWNS
 from numeric.lowering import StableLowering
-from numeric.newton import UNIT_ROUNDOFF
 from numeric.precision import MP, working
 from numeric.program import Inputs, Program, missing_bits
 

@@ -23,16 +23,27 @@ CALLS = {
 
 
 class Lowering:
-    """Records expressions on a tape. A symbol that nothing binds is an input or has a definition."""
+    """Records expressions on a tape.
+
+    A symbol that nothing binds is an input or has a definition. Only the first `varying` inputs,
+    or all by default, are expected to change from call to call.
+    """
 
     fuses_tails = False
 
-    def __init__(self, inputs: Sequence[sp.Symbol], definitions: Definitions | None = None) -> None:
+    def __init__(
+        self,
+        inputs: Sequence[sp.Symbol],
+        definitions: Definitions | None = None,
+        varying: int | None = None,
+    ) -> None:
         self.tape, self._definitions = Tape(), definitions or {}
         self.inputs = [self.tape.node("input", data=k) for k in range(len(inputs))]
         self._symbols = dict(zip(inputs, self.inputs, strict=True))
         for symbol, node in self._symbols.items():
             node.nonnegative = bool(symbol.is_nonnegative)
+        for node in self.inputs[varying:] if varying is not None else ():
+            node.varies = False
         self._known: dict[sp.Basic, Node] = {}
         self._loops: dict[object, Loop] = {}
 
@@ -140,8 +151,12 @@ class Lowering:
                 (above if exponent > 0 else below).append(node ** abs(int(exponent.p)))
             else:
                 above.append((self(exponent) * self(base).apply("log")).apply("exp"))
-        above.sort(key=lambda node: (not node.constant, len(node.scope)))  # to hoist the most
-        return prod(above, start=self.tape.one) / prod(below, start=self.tape.one)
+        # The factors that change least are combined first, so that they can be hoisted.
+        result = self.tape.one
+        for level in sorted({_level(node) for node in above + below}):
+            top, bottom = ([n for n in nodes if _level(n) == level] for nodes in (above, below))
+            result = prod(top, start=result) / prod(bottom, start=self.tape.one)
+        return result
 
     def _within(self, loop: Loop | Node, symbols: tuple[sp.Symbol, ...], expr: sp.Basic) -> Node:
         """The expression with the symbols bound to a loop's variables, or to one node."""
@@ -207,6 +222,10 @@ class Lowering:
         # One Newton step on the tape gives the root its derivatives and its error bound.
         residual, slope = linearized(root)
         return tape.select(tape.zero, root, root - residual / slope.frozen(), tape.zero)
+
+
+def _level(node: Node) -> tuple[int, bool, bool]:
+    return len(node.scope), node.varies, not node.constant
 
 
 class StableLowering(Lowering):

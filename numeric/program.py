@@ -142,10 +142,15 @@ class Effort:
 class Program:
     """Tape nodes as a Python function, which runs in any arithmetic."""
 
-    def __init__(self, inputs: list[Node], outputs: list[Node]) -> None:
-        self.source = source(inputs, outputs)
+    def __init__(
+        self, inputs: Sequence[Node], outputs: list[Node], fixed: Sequence[Node] | None = None
+    ) -> None:
+        self.source = source(inputs, outputs, fixed)
         self._code = compile(self.source, "<generated>", "exec")
-        self.needs_arrays = _needs_arrays(inputs, outputs)
+        self.needs_arrays = any(
+            isinstance(node.data, Loop) and node.data.kind != "rows"
+            for node in outputs[0].tape.behind(outputs)
+        )
         self._bound = lru_cache(maxsize=32)(self._bind)
 
     @classmethod
@@ -172,6 +177,19 @@ class Program:
 
         run = np.errstate(all="ignore")(self._bound(DoubleArrays()))
         return run, inputs.convert(DoubleArrays())
+
+    def bound_in_doubles(self, fixed: Inputs) -> Callable[..., tuple[Any, ...]]:
+        """The function of the other inputs, for a program that has fixed ones."""
+        if not self.needs_arrays:
+            return self._bound(DOUBLES)(*fixed.convert(DOUBLES))
+        import numpy as np
+
+        return np.errstate(all="ignore")(self.bound_in_arrays(fixed))
+
+    def bound_in_arrays(self, fixed: Inputs) -> Callable[..., tuple[Any, ...]]:
+        """The same in NumPy. Call it inside `np.errstate(all="ignore")`."""
+        run, values = self.in_arrays(fixed)
+        return run(*values)  # type: ignore[return-value]
 
     def in_mpmath(self, point: Sequence[Any], inputs: Inputs, bits: int) -> tuple[Any, ...]:
         with working(bits):
@@ -220,8 +238,3 @@ class Program:
 def round_up(bits: int) -> int:
     """Whole words cost no more, and let calls share their constants."""
     return -(-bits // 64) * 64
-
-
-def _needs_arrays(inputs: list[Node], outputs: list[Node]) -> bool:
-    nodes = (inputs or outputs)[0].tape.nodes.values()
-    return any(isinstance(node.data, Loop) and node.data.kind != "rows" for node in nodes)

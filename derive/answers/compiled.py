@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from derive.answers.search import DOUBLE_REACH
 from derive.model.symbols import ALPHA, BETA, DELTA, KAPPA, LAM, NU, C
 from derive.sides.side import Hypothesis, Side
 from derive.sides.store import Slots, Store
@@ -18,8 +19,12 @@ from derive.system.regimes import fit_moments, least_delta
 from numeric.formula import Formula
 from numeric.newton import System
 from numeric.program import Constant, Inputs
+from numeric.quick import Solver
 from numeric.terms import Named, Own, replace, unfold
 
+DOUBLE_DIGITS = 12
+DOUBLE_TOLERANCE = 0.99 * 10.0**-DOUBLE_DIGITS
+START = (-0.5, -0.5)  # log alpha and log kappa
 LOG_ALPHA, LOG_KAPPA = Own("a", real=True), Own("k", real=True)
 ALPHA_FLOOR, KAPPA_FLOOR = Own("alpha_floor", positive=True), Own("kappa_floor", positive=True)
 LARGE_C = Own("large_c", positive=True)
@@ -31,6 +36,7 @@ class Compiled:
 
     saddle: Saddle
     slots: tuple[sp.Symbol, ...]
+    free: int = 0  # how many of the first slots are parameters that vary, like lam and delta
 
     @property
     def _parameters(self) -> list[sp.Symbol]:
@@ -50,15 +56,16 @@ class Compiled:
         logs = [sp.log(target, evaluate=False) for target in targets]
         return System(
             [LOG_ALPHA, LOG_KAPPA],
-            [2 * LOG_ALPHA - logs[0], LOG_KAPPA - logs[1]],
-            [mse, BETA, NU, kappa] if floors else [ALPHA**2, BETA, NU, KAPPA],
+            [LOG_ALPHA - logs[0] / 2, LOG_KAPPA - logs[1]],
+            [mse, BETA**2, NU, kappa] if floors else [ALPHA**2, BETA**2, NU, KAPPA],
             [*floors, *self._parameters],
             {ALPHA: sp.exp(LOG_ALPHA), KAPPA: sp.exp(LOG_KAPPA), **self._given},
+            2 + self.free,
         )
 
     @cached_property
     def system(self) -> System:
-        """The alpha and kappa equations in logarithms. Its outputs are mse, beta, nu and kappa."""
+        """The alpha and kappa equations in logarithms. Its outputs are mse, beta^2, nu and kappa."""
         return self._system([])
 
     @cached_property
@@ -159,7 +166,9 @@ class Pair:
     def _slotted(self) -> tuple[Compiled, Inputs]:
         slots = Slots()
         saddle = Saddle(self.loss.envelope(slots), self.regularizer.envelope(slots))
-        return _compiled(saddle, (*self.free, *slots.data)), Inputs(slots.data.values())
+        return _compiled(saddle, (*self.free, *slots.data), len(self.free)), Inputs(
+            slots.data.values()
+        )
 
     @property
     def compiled(self) -> Compiled:
@@ -184,6 +193,13 @@ class Pair:
     @property
     def slots(self) -> Inputs:
         return self._slotted[1]
+
+    @cached_property
+    def quick(self) -> Solver:
+        """Newton's method in doubles, from lam, delta and the free parameters."""
+        if self.slots.spread > DOUBLE_REACH:
+            return lambda *_: None
+        return self.compiled.system.quick.solver(START, self.slots, DOUBLE_TOLERANCE)
 
     def inputs(self, lam: Any, delta: Any, *free: Any) -> Inputs:
         return Inputs((lam, delta, *free), self.slots)

@@ -9,9 +9,10 @@ from flint import arb
 
 from numeric.bracket import increasing_root
 from numeric.errors import Unconverged
-from numeric.newton import START_BITS, Estimate, System
+from numeric.newton import START_BITS, System
 from numeric.precision import MP, working
 from numeric.program import Effort, Inputs
+from numeric.quick import Estimate
 
 DOUBLE_REACH = 92.0  # doubles are used while every number lies within exp(+-this), about 1e40
 ACCURACIES = (30, 100, 400, 1600, 6400)  # in bits; near a threshold the first is not enough

@@ -1,6 +1,6 @@
 """A model with values for its parameters, checked and ready to be solved at any lam."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +10,7 @@ import sympy as sp
 
 from derive.answers.compiled import Pair, pair
 from derive.answers.cost import cost
-from derive.answers.solve import Point, solve, vanishing_penalty
+from derive.answers.solve import Point, shortcut, solve, vanishing_penalty
 from derive.errors import ConvergenceError, InputError, MissingValue, about, nearest
 from derive.model import catalogue, laws
 from derive.model.arguments import as_number
@@ -108,6 +108,10 @@ class Setting:
     @cached_property
     def _at_zero_plus(self) -> bool:
         return self.model.lam == ZERO_PLUS
+
+    @cached_property
+    def shortcut(self) -> Callable[[float], Point | None]:
+        return shortcut(self.sides, self.delta)
 
     def solve(self, lam: Any, digits: int | None) -> Point:
         try:

@@ -1,24 +1,22 @@
 """The saddle point of a pair of sides at one delta and lam, in whichever regime it lies."""
 
+from collections.abc import Callable
 from enum import StrEnum
-from math import ceil, log, log2, sqrt
+from math import ceil, exp, log, log2, sqrt
 from typing import Any, NamedTuple
 
 from flint import arb
 
 from derive.answers import regimes
-from derive.answers.compiled import Pair, pair
+from derive.answers.compiled import DOUBLE_DIGITS, DOUBLE_TOLERANCE, Pair, pair
 from derive.answers.search import ACCURACIES, DOUBLE_REACH, bracketed, floors, polished
 from derive.errors import TheoryError
 from derive.sides.build import unpenalized
 from numeric.errors import Unconverged
 from numeric.precision import MP, bits_for, working
-from numeric.program import Inputs
+from numeric.program import DOUBLES, Inputs
 
-DOUBLE_DIGITS = 12
-DOUBLE_TOLERANCE = 0.99 * 10.0**-DOUBLE_DIGITS
 GUARD_DIGITS = 8  # so that the digits printed are rounded correctly
-START = (log(0.6), log(0.6))
 SMALLEST = MP.ldexp(1, -(2**100))  # a result below this is handed over as 0
 NAN, INF = +MP.nan, +MP.inf
 
@@ -85,9 +83,41 @@ def is_bounded(sides: Pair, delta: Any) -> bool:
     return not sides.least_delta or bool(delta > sides.least_delta)
 
 
-def interior(method: str, mse: Any, beta: Any, nu: Any, kappa: Any) -> Point:
-    alpha = sqrt(mse) if isinstance(mse, float) else MP.sqrt(mse)
-    return Point(Regime.INTERIOR, method, mse, alpha, beta, nu, kappa, kappa * beta, nu * alpha)
+def interior(method: str, mse: Any, beta2: Any, nu: Any, kappa: Any) -> Point:
+    """From floats, or from mpmath numbers at the working precision."""
+    root = sqrt if isinstance(mse, float) else MP.sqrt
+    alpha, beta = root(mse), root(beta2)
+    fields = (Regime.INTERIOR, method, mse, alpha, beta, nu, kappa, kappa * beta, nu * alpha)
+    return Point(*fields)
+
+
+def shortcut(sides: Pair, delta: Any) -> Callable[[float], Point | None]:
+    """`solve` in doubles for any lam, as far as its first attempt, with all else done beforehand."""
+    compiled, ratio = sides.compiled, float(delta)
+    if (
+        not is_bounded(sides, delta)
+        or compiled.closed_form
+        or compiled.zero_residual
+        or abs(log(ratio)) > DOUBLE_REACH
+    ):
+        return lambda _: None
+    quick, regime, make = sides.quick, Regime.INTERIOR, tuple.__new__
+    least, most = exp(-DOUBLE_REACH), exp(DOUBLE_REACH)
+
+    def solve_at(lam: float) -> Point | None:
+        found = quick(lam, ratio) if least < lam < most else None
+        if found is None or not found[0] < DOUBLE_TOLERANCE:
+            return None
+        _, _, log_alpha, log_kappa, mse, beta2, nu, kappa = found
+        if not (-DOUBLE_REACH < log_alpha < DOUBLE_REACH > log_kappa > -DOUBLE_REACH):
+            return None
+        alpha, beta = sqrt(mse), sqrt(beta2)
+        return make(
+            Point,
+            (regime, "numeric", mse, alpha, beta, nu, kappa, kappa * beta, nu * alpha, None, False),
+        )
+
+    return solve_at
 
 
 def _closed_form(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
@@ -96,24 +126,28 @@ def _closed_form(sides: Pair, inputs: Inputs, digits: int | None) -> Point | Non
         return None
     in_range = digits is None and inputs.spread < DOUBLE_REACH
     values = in_range and formula.doubles(inputs, DOUBLE_TOLERANCE / 2)  # tau_g is a product
-    mse, beta2, nu, kappa = values = values or formula.precise(inputs, bits_of(digits))
-    if min(values) <= 0:
-        return None
+    values = values or formula.precise(inputs, bits_of(digits))
     with working(bits_of(digits) + 8):
-        beta = sqrt(beta2) if isinstance(beta2, float) else MP.sqrt(beta2)
-        return interior("closed_form", mse, beta, nu, kappa)
+        return interior("closed_form", *values) if min(values) > 0 else None
 
 
 def _negligible(digits: int | None) -> arb:
     """What counts as zero: the end of the range of doubles, or of any use."""
-    return arb((1, -2400 if digits is None else -(2**102)))
+    return arb((1, -4800 if digits is None else -(2**102)))
 
 
 def newton(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
     """The root, if Newton's method finds it from the usual start."""
     system = sides.compiled.system
-    estimate = system.quick(START, inputs, DOUBLE_REACH) if inputs.spread < DOUBLE_REACH else None
-    if estimate is None:
+    found = inputs.spread < DOUBLE_REACH and sides.quick(
+        *inputs.convert(DOUBLES)[: len(inputs.items)]
+    )
+    if not found:
+        return None
+    estimate = system.quick.estimate([float(value) for value in found])
+    if not (
+        estimate.error + estimate.drift < 1e-3 and max(map(abs, estimate.point)) < DOUBLE_REACH
+    ):
         return None
     if digits is None and estimate.error < DOUBLE_TOLERANCE:
         return interior("numeric", *estimate.outputs)

@@ -10,16 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from derive.answers.compiled import DOUBLE_TOLERANCE, START
 from derive.answers.family import At, Family
 from derive.answers.search import DOUBLE_REACH
-from derive.answers.solve import DOUBLE_TOLERANCE, START, Point, Regime, interior
+from derive.answers.solve import Point, Regime, interior
 from derive.answers.workers import run_all
 from derive.errors import DeriveError
 from numeric.program import Inputs
 
 CHUNK = 8192  # points at a time, so that the temporaries stay in the cache
 BATCH = 64  # points in one task, where they are solved one by one
-COLUMNS = ("mse", "beta", "nu", "kappa")
+COLUMNS = ("mse", "beta2", "nu", "kappa")
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,9 @@ def _floats(axis: np.ndarray) -> np.ndarray:
     return np.array([float(v) if getattr(v, "is_number", True) else np.nan for v in axis])
 
 
-def _quick(family: Family, tolerance: float) -> Callable[[Sequence[np.ndarray]], list[np.ndarray]] | None:
+def _quick(
+    family: Family, tolerance: float
+) -> Callable[[Sequence[np.ndarray]], list[np.ndarray]] | None:
     """Newton's method on arrays. It gives NaN wherever the result is not a checked interior root."""
     sides = family.general
     if sides is None or not sides.compiled.system.takes_arrays or sides.slots.spread > DOUBLE_REACH:
@@ -135,8 +138,8 @@ def _quick(family: Family, tolerance: float) -> Callable[[Sequence[np.ndarray]],
     def solve(values: Sequence[np.ndarray]) -> list[np.ndarray]:
         results = guard(*values)
         leading = [np.broadcast_to(results[0], len(values[0])), *results[1:inputs]]
-        found = sides.compiled.system.quick_many(START, leading, sides.slots, DOUBLE_REACH)
-        good = found.error < tolerance
+        found = sides.compiled.system.quick.many(START, leading, sides.slots, tolerance)
+        good = (found.error < tolerance) & (abs(found.point).max(axis=0) < DOUBLE_REACH)
         for margin in results[inputs:]:
             good &= (margin > np.exp(-DOUBLE_REACH)) & (margin < np.exp(DOUBLE_REACH))
         if interpolates:

@@ -66,12 +66,16 @@ class Problem(Statement):
         >>> Problem("square", "none", "normal(0, 1)", delta=4).solve(digits=20).mse
         mpf('0.33333333333333333333')
         """
-        digits, lam = checked_digits(digits), values.get("lam")
+        lam = values.get("lam")
         if isinstance(lam, float) and 1e-300 < lam < 1e300:  # a new lam alone needs no new setting
-            found, lam = self._setting({**values, "lam": LAM}), float(lam)
+            lam = float(lam)
+            found = self._at_any_lam if len(values) == 1 else self._setting({**values, "lam": LAM})
+            if digits is None and not certify and (point := found.shortcut(lam)):
+                return Solution(found, lam, point, None)
         else:
             found = self._setting(values)
             lam = found.lam
+        digits = checked_digits(digits)
         solution = Solution(found, lam, found.solve(lam, digits), digits)
         return solution._certified() if certify else solution
 

@@ -22,7 +22,12 @@ from numeric.reals import outwards
 
 def _quantity(name: str, doc: str) -> Any:
     index = Point._fields.index(name)
-    return property(lambda self: handed_over(self._point[index], self._digits), doc=doc)
+
+    def read(self: "Solution") -> Any:
+        value = self._point[index]
+        return value if type(value) is float else handed_over(value, self._digits)
+
+    return property(read, doc=doc)
 
 
 def _metric(name: str, doc: str) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from derive.answers.family import Family
@@ -13,6 +14,7 @@ from derive.model.conventions import CONVENTIONS
 from derive.model.functions import Cone, FromEnvelope, Scalar
 from derive.model.spelling import name_of
 from derive.model.statement import GENERIC, PARTS, stated
+from derive.model.symbols import LAM
 from derive.sides.graph import graph_of
 
 ARGUMENTS = (*PARTS, "delta", "lam", "title", "values", "convention")
@@ -91,7 +93,7 @@ class Statement:
         return not any(isinstance(function, Cone | FromEnvelope) for function in functions)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_kept": {}}
+        return {k: v for k, v in self.__dict__.items() if k != "_at_any_lam"} | {"_kept": {}}
 
     def __repr__(self) -> str:
         usual = (None, GENERIC, "paper", {})
@@ -143,6 +145,10 @@ class Statement:
         return self._remembered(
             None, values, lambda: setting(self._model, self._values(values), self.title)
         )
+
+    @cached_property
+    def _at_any_lam(self) -> Setting:
+        return self._setting({"lam": LAM})
 
     def _family(self, names: Iterable[Any], values: dict[str, Any]) -> Family:
         varying = tuple(map(self._name, names))

@@ -21,7 +21,8 @@ from derive.export.text import QUANTITIES
 
 DERIVED: dict[str, Callable[[dict[str, np.ndarray]], np.ndarray]] = {
     "alpha": lambda known: np.sqrt(known["mse"]),
-    "tau_g": lambda known: known["kappa"] * known["beta"],
+    "tau_g": lambda known: known["kappa"] * np.sqrt(known["beta2"]),
+    "beta": lambda known: np.sqrt(known["beta2"]),
     "tau_h": lambda known: known["nu"] * np.sqrt(known["mse"]),
 }
 

@@ -53,8 +53,12 @@ def stored(graph: Graph, store: Store) -> Graph:
         return graph
 
     def keep(value: sp.Expr, kind: int) -> sp.Expr:
+        # A curvature of 1, or a slope of 1 in a function with no scale, belongs to the shape.
+        if abs(value) == 1 and (kind == 0 or (kind == 1 and scale_free)):
+            return value
         return store.coefficient(value, Signs(graph.witness).peek(value), (graph, kind))
 
+    scale_free = all(arc.end.at in (0, sp.oo) for arc in graph.arcs)
     arcs = []
     for arc in graph.arcs:
         assert arc.coefficients
@@ -63,7 +67,7 @@ def stored(graph: Graph, store: Store) -> Graph:
         ends = [
             End(at, formula.xreplace({V: at}), a * at + b) if not at.is_infinite else end
             for end in (arc.start, arc.end)
-            for at in [keep(end.at, 3)]
+            for at in [keep(end.at, 1)]
         ]
         arcs.append(Arc(formula, *ends))
     return Graph(joined(arcs, [a.end.slope == b.start.slope for a, b in pairwise(graph.arcs)]))

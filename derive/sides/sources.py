@@ -176,7 +176,11 @@ class Students(Source):
             return peak * (1 + t**2 / self.df) ** -(half + sp.S.Half)
         if self.df == 1:
             unit = sp.sqrt(2) * c
-            return self.weight * Voigt((x - self.loc) / unit, self.scale / unit) / (sp.sqrt(sp.pi) * unit)
+            return (
+                self.weight
+                * Voigt((x - self.loc) / unit, self.scale / unit)
+                / (sp.sqrt(sp.pi) * unit)
+            )
         # Far out, the mass of omega moves towards 0. The rule follows it.
         reach = (x - self.loc) ** 2 / (c**2 + self.df * self.scale**2)
         return self._mixed(self._given.density(x, c), sp.sqrt(1 + reach))
