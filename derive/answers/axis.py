@@ -1,21 +1,17 @@
-"""The range of a parameter, and scans along it that find every root of a function."""
+"""The range of a parameter, and the exact values at which a scan samples it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
 from math import exp, inf, sinh
 from typing import Any
 
 import sympy as sp
 
 from derive.model.parametric import Requirement
-from numeric.bracket import sign_change
-from numeric.precision import MP, working
+from numeric.precision import MP
 
-SCAN_BITS = 30
-GOLDEN = 0.3819660112501051
-Margin = Callable[[Fraction, int], Any]  # at a value and to some bits; None where it is undefined
+NEAR = (3, 6, 12, 24, 44)  # relative distances from a threshold, in bits
 
 
 def fraction(value: Any) -> Fraction:
@@ -78,68 +74,23 @@ class Axis:
         count = int(reach / step)
         return [self.at((k + 0.137) * step, reach) for k in range(-count, count + 1)]
 
-    def between(self, a: Any, b: Any) -> Fraction:
-        """A value well inside (a, b), which may be the axis's own ends."""
-        if a == -inf or b == inf:
-            return (
-                Fraction(1)
-                if a == -inf and b == inf
-                else a + abs(a) + 1
-                if b == inf
-                else b - abs(b) - 1
-            )
-        return (a + b) / 2
+    def beyond(self, value: Fraction, end: int, power: int) -> Fraction:
+        """A value 2^power times as far towards the lower (0) or the upper (1) end."""
+        limit = self.ends[end]
+        return value * 2**power if abs(limit) == inf else limit + (value - limit) / 2**power
+
+    def room(self, value: Fraction) -> Any:
+        """The distance to the nearer end."""
+        return min(abs(value - end) for end in self.ends)
+
+    def near(self, values: Iterable[Fraction]) -> set[Fraction]:
+        """Points that close in on each value from both sides."""
+        scales = ((x, min(self.room(x), abs(x) or Fraction(1))) for x in values)
+        return {x + sign * scale / 2**k for x, scale in scales for k in NEAR for sign in (-1, 1)}
 
 
-def refined_root(margin: Margin, a: Fraction, b: Fraction, fa: Any, fb: Any, bits: int) -> Fraction:
-    """Where a margin changes sign between a and b, to a relative 2^-bits."""
-
-    def search(accuracy: int, tolerance: int, *ends: Any) -> Any:
-        def function(x: Any) -> Any:
-            value = margin(fraction(x), accuracy)
-            return MP.mpf(fa if value is None else value)
-
-        return sign_change(function, *ends, MP.ldexp(1, -tolerance))
-
-    with working(bits + 16):
-        ends = number(a), number(b), MP.mpf(fa), MP.mpf(fb)
-        # Cheap values narrow the bracket. Only one that exact values confirm is kept.
-        rough = search(SCAN_BITS, SCAN_BITS - 6, *ends)
-        near = [rough * (1 + MP.ldexp(sign, 8 - SCAN_BITS)) for sign in (-1, 1)]
-        values = [margin(fraction(x), bits + 16) for x in near]
-        if None not in values and values[0] * values[1] < 0:
-            ends = (*near, *map(MP.mpf, values))
-        return fraction(search(bits + 16, bits, *ends))
-
-
-def roots(margin: Margin, grid: list[Fraction], bits: int) -> Iterator[Fraction]:
-    """Every sign change along the grid, and the pairs of them that hide between its points."""
-    scan = {x: margin(x, SCAN_BITS) for x in grid}
-    for a, b, c in zip(grid, grid[1:], grid[2:], strict=False):
-        fa, fb, fc = scan[a], scan[b], scan[c]
-        if None not in (fa, fb, fc) and fa * fb > 0 < fb * fc:
-            near = abs(fb) < min(abs(fa), abs(fc)) and abs(fb) < 4 * max(abs(fa - fb), abs(fc - fb))
-            scan |= _towards_zero(margin, a, b, c, fb) if near else {}
-    known = [(x, value) for x, value in sorted(scan.items()) if value != 0]
-    return (
-        refined_root(margin, a, b, fa, fb, bits)
-        for (a, fa), (b, fb) in pairwise(known)
-        if fa is not None and fb is not None and fa * fb < 0
-    )
-
-
-def _towards_zero(
-    margin: Margin, a: Fraction, b: Fraction, c: Fraction, fb: Any
-) -> dict[Fraction, Any]:
-    """A point where the margin has the other sign, if golden-section search finds one."""
-    for _ in range(48):
-        x = Fraction(float(b + GOLDEN * ((a if b - a > c - b else c) - b)))
-        fx = margin(x, 2 * SCAN_BITS)
-        if fx is None or fx * fb < 0:
-            return {} if fx is None else {x: fx}
-        if abs(fx) < abs(fb):
-            a, c = (a, b) if x < b else (b, c)
-            b, fb = x, fx
-        else:
-            a, c = (x, c) if x < b else (a, x)
-    return {}
+def between(a: Any, b: Any) -> Fraction:
+    """A value well inside an interval, whose ends may be infinite."""
+    if a == -inf:
+        return Fraction(1) if b == inf else b - abs(b) - 1
+    return a + abs(a) + 1 if b == inf else (a + b) / 2

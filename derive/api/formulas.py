@@ -25,9 +25,8 @@ from numeric.terms import quantities
 def _freed(model: Model, values: dict[str, Any], name: str) -> tuple[Model, sp.Symbol]:
     """The model with every value put in but this name's, and the name's symbol."""
     symbol = {"delta": DELTA, "lam": LAM}.get(name) or parameter(name)
-    with_values(
-        model, {name: 1} if name not in {s.name for s in model.parameters} else {}
-    )  # is it known?
+    if symbol not in model.parameters:
+        with_values(model, {name: 1})  # it refuses a name that the problem lacks
     model = replace(model, **{name: symbol}) if name in WEIGHTS else model
     return with_moments(*with_values(model, {k: v for k, v in values.items() if k != name})), symbol
 
@@ -72,10 +71,9 @@ def tuned_formula(
             for j, s in enumerate(others)
         }
         found = tune(Family.of(model, given, [name], None), "mse", None)
-        [(lo, hi)] = found.intervals
-        if lo != hi or found.at[0] != lo:
+        if found.intervals or found.value == 0:
             raise TheoryError(
-                f"tune: the best {name} is a limit. Give values to the other parameters."
+                f"tune: the best {name} is a limit or an interval. Give the other values."
             )
         known = {
             s: given[s.name]
@@ -87,6 +85,6 @@ def tuned_formula(
             q: publish(q).subs({publish.symbol(n): v for n, v in given.items()})
             for q in quantities([explicit])
         }
-        return known | named, float(lo), float(found.value)
+        return known | named, float(found.at[name]), float(found.value)
 
     return TunedFormula(model, symbol, *best_value(derived, symbol, sample), derived.store, publish)

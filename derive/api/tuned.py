@@ -1,15 +1,14 @@
 """What `Problem.tune` returns."""
 
 from dataclasses import replace
-from fractions import Fraction
-from math import inf
 from typing import Any
 
 import sympy as sp
 
 from derive.answers.family import Family
 from derive.answers.solve import Point, Regime
-from derive.answers.tuning import Optimum, tune
+from derive.answers.tuning import tune
+from derive.answers.tuning_line import Optimum
 from derive.api.numbers import handed_over
 from derive.api.result import Result
 from derive.api.solution import Solution
@@ -29,60 +28,43 @@ class Tuned(Solution):
     FIELDS = (*Solution.FIELDS, "optimum", "note")
 
     def __init__(self, family: Family, found: Optimum, measure: str, digits: int | None) -> None:
-        setting, lam = family.setting(found.at)
         self._names, self._found, self._measure = family.names, found, measure
-        super().__init__(
-            setting, lam, self._limit(family, setting.solve(lam, digits), digits), digits
-        )
-
-    def _limit(self, family: Family, point: Point, digits: int | None) -> Point:
-        """At an end that is only approached, a variable that is still moving tends to 0 or infinity."""
-        further = [
-            x
-            if lo != hi or x == lo or not isinstance(x, Fraction)
-            else x * 2**16
-            if abs(lo) == inf
-            else lo + (x - lo) / 2**16
-            for x, (lo, hi) in zip(self._found.at, self._found.intervals, strict=True)
-        ]
-        if further == list(self._found.at):
-            return point
-        later, changed = family.point(further, digits), {}
-        with working(64):
-            for name in text.QUANTITIES[:-1]:
-                a, b = getattr(point, name), getattr(later, name)
-                changed[name] = MP.zero if b < a / 2 else MP.inf if b > 2 * a else a
-        return point._replace(
-            **changed, regime=Regime.EXACT_RECOVERY if changed["mse"] == 0 else point.regime
-        )
+        setting, lam = family.setting([found.at[name] for name in family.names])
+        point = setting.solve(lam, digits)
+        if found.earlier:
+            earlier = family.point([found.earlier[name] for name in family.names], digits)
+            point = _limit(earlier, point, measure == "mse" and found.value == 0)
+        super().__init__(setting, lam, point, digits)
 
     @property
     def optimum(self) -> dict[str, tuple[Any, Any]]:
-        pairs = zip(self._names, self._found.intervals, strict=True)
+        """For each name, the interval that is optimal while the other names keep their values."""
+        found, digits = self._found, self._digits
+        ends = {name: found.intervals.get(name, (found.at[name],) * 2) for name in self._names}
         return {
-            name: (handed_over(lo, self._digits), handed_over(hi, self._digits))
-            for name, (lo, hi) in pairs
+            n: (handed_over(lo, digits), handed_over(hi, digits)) for n, (lo, hi) in ends.items()
         }
 
     @property
     def values(self) -> dict[str, Any]:
-        """A name whose optimum is a limit has that limit; one with an interval, a point inside it."""
-        return super().values | {name: lo for name, (lo, hi) in self.optimum.items() if lo == hi}
+        """A name whose optimum is a limit has that limit; one with an interval, a point in it."""
+        inside = {name: handed_over(x, self._digits) for name, x in self._found.at.items()}
+        single = {name: lo for name, (lo, hi) in self.optimum.items() if lo == hi}
+        return super().values | inside | single
 
     @property
     def note(self) -> str:
-        sentences = []
-        for name, x, (lo, hi) in zip(
-            self._names, self._found.at, self._found.intervals, strict=True
-        ):
-            low, high = (text.number_text(end, self.digits) for end in self.optimum[name])
-            if lo != hi:
-                sentences.append(f"Every ${name}$ between {low} and {high} is optimal.")
-            elif x != lo:
-                sentences.append(f"The optimum is the limit as ${name}$ tends to {low}.")
-            else:
-                sentences.append(f"The best ${name}$ is {low}.")
-        return " ".join(sentences).replace("$", "").replace(" inf", " infinity")
+        return " ".join(map(self._sentence, self._names))
+
+    def _sentence(self, name: str) -> str:
+        lo, hi = self.optimum[name]
+        low, high = (text.number_text(x, self.digits).replace("inf", "infinity") for x in (lo, hi))
+        if lo != hi:
+            held = " with the others held" if len(self._names) > 1 else ""
+            return f"Every {name} between {low} and {high} is optimal{held}."
+        if name in self._found.intervals:
+            return f"The optimum is the limit as {name} tends to {low}."
+        return f"The best {name} is {low}."
 
     def _sections(self) -> list[Section]:
         rows = [
@@ -106,6 +88,19 @@ class Tuned(Solution):
         return f"{self.note}\n{super().__repr__()}"
 
 
+def _limit(earlier: Point, later: Point, recovers: bool) -> Point:
+    """Of two steps towards a limit: a variable that is still moving tends to 0 or to infinity."""
+    limits = {}
+    with working(64):
+        for name in text.QUANTITIES[:-1]:
+            a, b = getattr(earlier, name), getattr(later, name)
+            limits[name] = MP.zero if b < a / 2 else MP.inf if b > 2 * a else b
+    if recovers:
+        limits |= {"mse": MP.zero, "alpha": MP.zero}
+    regime = Regime.EXACT_RECOVERY if limits["mse"] == 0 else later.regime
+    return later._replace(**limits, regime=regime)
+
+
 def tuned(family: Family, measure: str, digits: int | None) -> Tuned:
     return Tuned(family, tune(family, measure, digits), measure, digits)
 
@@ -124,11 +119,8 @@ class TunedFormula(Result):
         store: Store,
         publish: Publisher,
     ) -> None:
-        self._model, self._rows, self._store = (
-            model,
-            [Row(symbol, "==", best), Row(ALPHA**2, "==", mse)],
-            store,
-        )
+        self._model, self._store = model, store
+        self._rows = [Row(symbol, "==", best), Row(ALPHA**2, "==", mse)]
         self.values, self.mse = {symbol.name: publish(best)}, publish(mse)
 
     @property
