@@ -6,6 +6,7 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import mpmath
 import numpy as np
@@ -14,6 +15,7 @@ from scipy import optimize
 from benchmarks import baselines
 from benchmarks.baselines import SPARSE, WORKLOADS, iterate, polish
 from derive import Problem
+from derive.answers.simulation.draws import instance
 
 CLOSED = ("huber_ridge", "lad_ridge", "lasso")
 SPO = str(Path(sys.executable).with_name("spo"))
@@ -27,24 +29,13 @@ def fresh(lam):
 
 def best_times(ours, theirs, budget=1.0):
     """The least time per call of each, over rounds that alternate between them."""
-    calls, best = (ours, theirs), [float("inf")] * 2
-    repeats = [max(1, int(0.01 / _once(call))) for call in calls for _ in [call()]]
-    start = time.perf_counter()
-    for done in itertools.count(1):
-        for k, (call, count) in enumerate(zip(calls, repeats, strict=True)):
-            best[k] = min(
-                best[k],
-                _once(lambda call=call, count=count: [call() for _ in range(count)]) / count,
-            )
-        if done >= 2 and time.perf_counter() - start > budget:
-            return best
-    raise AssertionError
-
-
-def _once(call):
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
+    calls, rounds, start = (ours, theirs), [], time.perf_counter()
+    for call in calls:
+        call()  # the first call derives and compiles
+    counts = [max(1, int(0.01 / timeit(call, number=1))) for call in calls]
+    while len(rounds) < 3 or time.perf_counter() - start < budget:
+        rounds.append([timeit(f, number=k) / k for f, k in zip(calls, counts, strict=True)])
+    return np.min(rounds, axis=0)
 
 
 def solves(names, digits, limit, **options):
@@ -58,7 +49,8 @@ def solves(names, digits, limit, **options):
         ours, base = best_times(
             lambda p=problem, lam=lam: p.solve(digits, lam=fresh(lam), **options).mse, theirs
         )
-        work = f"solve({', '.join(filter(None, [digits and f'digits={digits}', options and 'certify=True']))})"
+        keywords = {"digits": digits, **options} if digits else {}
+        work = f"solve({', '.join(f'{key}={value}' for key, value in keywords.items())})"
         yield f"{work}, {name}", ours, base, "iterate" if digits is None else "polish", limit
 
 
@@ -89,11 +81,10 @@ def commands():
 
 
 def simulations():
-    from derive.answers.simulation.draws import instance
-
+    n = 768
     for delta in (0.7, 1.2):
         problem = Problem("absolute", "l1", "0.7*point(0) + 0.3*normal(0, 1)", SPARSE, delta, 1)
-        m, n = round(768 * delta), 768
+        m = round(n * delta)
         seed = np.random.SeedSequence(0, spawn_key=(0,))
         drawn = instance(problem._setting({}).model, m, n, "gaussian", seed)
         exact = []

@@ -64,7 +64,7 @@ digits_option = click.option("--digits", type=int, help="Digits to compute; 12 b
 GRIDS = "A grid is FROM:TO:COUNT, FROM:TO:COUNT:log or [a, b, c], as --lam, --delta or --set."
 
 
-def read_problem(given: dict[str, Any], grids: bool = False) -> tuple["Problem", dict[str, str]]:
+def read_problem(given: dict[str, Any], grids: bool = False) -> tuple["Problem", dict[str, Any]]:
     """The problem and its parameters' values, taken out of a command's arguments."""
     from derive.api.problem import Problem
     from derive.model.symbols import KEYWORDS

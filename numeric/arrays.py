@@ -104,7 +104,7 @@ def _double_functions(arithmetic: DoubleArrays) -> Functions:
         "faddeeva_real": lambda x, y: special.wofz(x + 1j * y).real,
         "faddeeva_imag": lambda x, y: special.wofz(x + 1j * y).imag,
         "sech": lambda x: 1 / np.cosh(x),
-        "select": lambda left, right, a, b: np.where(left < right, a, b)[()],
+        "select": lambda left, right, a, b: np.asarray(np.where(left < right, a, b))[()],
         "ratio": lambda p, q: np.float64(p / q),
         "pi": lambda: np.float64(np.pi),
         "total": _total,

@@ -25,7 +25,7 @@ class Block:
 def source(inputs: Sequence[Node], outputs: list[Node], fixed: Sequence[Node] | None = None) -> str:
     """A module that defines `run(*inputs)`, which returns the outputs as a tuple.
 
-    With `fixed` inputs, `run(*fixed)` does all that depends on them alone and returns that function.
+    With `fixed` inputs, `run(*fixed)` does what depends on them alone and returns that function.
     """
     groups = [inputs] if fixed is None else [fixed, inputs]
     blocks = [

@@ -143,7 +143,8 @@ class Lowering:
 
     def _product(self, expr: sp.Expr) -> Node:
         coefficient, factors = expr.as_coeff_mul()
-        above, below = [self(coefficient)], []
+        above = [self(coefficient)]
+        below: list[Node] = []
         for factor in factors:
             base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
             if exponent.is_Rational and exponent.q <= 2:

@@ -73,7 +73,7 @@ class System(Linearization):
 
         def rounding(balls: list[arb]) -> float:
             # Far from the root, the step need only be right to the square of its size.
-            size = sum(step.abs_lower() for step in balls[:n]).min(1)
+            size = sum((step.abs_lower() for step in balls[:n]), arb(0)).min(1)
             far = max(missing_bits(step, 10, size * size) for step in balls[:n])
             centred = [b - b.mid() for b in (*balls[:n], *balls[n + count :])]
             near = lacking([*centred[:n], *balls[n : n + count], *centred[n:]], arb(4))

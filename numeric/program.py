@@ -181,7 +181,7 @@ class Program:
     def bound_in_doubles(self, fixed: Inputs) -> Callable[..., tuple[Any, ...]]:
         """The function of the other inputs, for a program that has fixed ones."""
         if not self.needs_arrays:
-            return self._bound(DOUBLES)(*fixed.convert(DOUBLES))
+            return self._bound(DOUBLES)(*fixed.convert(DOUBLES))  # type: ignore[return-value]
         import numpy as np
 
         return np.errstate(all="ignore")(self.bound_in_arrays(fixed))

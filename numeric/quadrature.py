@@ -4,7 +4,7 @@ The error reported is the change from halving the step. That is far above the tr
 that has converged, and it is what decides whether a result's digits are accepted.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -24,7 +24,7 @@ REACH = 200  # features are looked for within exp(+-REACH) of the limits
 Body = Callable[[Any], tuple[Any, ...]]
 
 
-class Arrays(Protocol):
+class Arrays(Hashable, Protocol):
     """What the rule needs of an arithmetic."""
 
     @property
@@ -92,16 +92,13 @@ class Rule:
         while len(panels) <= MAX_PANELS:
             size = sum(panel.size for panel in panels)
             todo = [p for p in panels if not p.settled and self._excess(p, size) > -2]
-            value, error = sum(p.value for p in panels), sum(self._error(p) for p in panels)
+            value: Any = sum(p.value for p in panels)
+            error = sum(self._error(p) for p in panels)
             if not todo:
-                if (
-                    seen
-                    and (
-                        abs(self.arithmetic.midpoints(value[: self.checked] - seen[0]))
-                        > 8 * (seen[1] + error)
-                    ).any()
-                ):
-                    raise Unconverged("an integrand has a feature that the rule keeps losing")
+                if seen:
+                    moved = abs(self.arithmetic.midpoints(value[: self.checked] - seen[0]))
+                    if (moved > 8 * (seen[1] + error)).any():
+                        raise Unconverged("an integrand has a feature that the rule keeps losing")
                 return value, error
             for panel in todo:
                 if panel.level < self.max_level:

@@ -1,8 +1,8 @@
 """Newton's method in doubles, with a bound on the error of its result.
 
-Three programs are generated. The first opens with x - residual, the fixed-point step, which is cheap
-and good from afar. The second takes a damped Newton step. The third takes a last step with the
-Jacobian that the second left behind, and bounds the rounding and that step's own error.
+Three programs are generated. The first opens with x - residual, the fixed-point step, which is
+cheap and good from afar. The second takes a damped Newton step. The third takes a last step with
+the Jacobian that the second left behind, and bounds the rounding and that step's own error.
 """
 
 from collections.abc import Callable, Sequence

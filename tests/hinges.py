@@ -4,6 +4,7 @@ The residual x - prox(x) is a sum of hinges (x - k)_+, so every expectation is a
 E (V - k)_+^n. That cancels badly, which the precision pays for.
 """
 
+from itertools import pairwise
 from math import factorial
 
 import mpmath
@@ -87,7 +88,7 @@ def covers(function, law):
 def moments(function, law, c, tau):
     """E r^2 and E r' at c G + X."""
     left, knots, right = RESIDUALS[function[0]](tau, *map(mp.mpf, function[1:]))
-    inner = [(r2 - r1) / (k2 - k1) for (k1, r1), (k2, r2) in zip(knots, knots[1:], strict=False)]
+    inner = [(r2 - r1) / (k2 - k1) for (k1, r1), (k2, r2) in pairwise(knots)]
     slopes, level = [left, *inner, right], knots[0][1] - left * knots[0][0]
     square = slope = 0
     for weight, name, *parameters in law:
@@ -103,7 +104,7 @@ def moments(function, law, c, tau):
 
 
 def residuals(loss, regularizer, noise, signal, delta, lam, alpha, beta, nu, kappa):
-    """The four relative residuals. Functions are (name, *parameters); laws list (weight, name, ...)."""
+    """The four relative residuals, for a case as `random_problems.draw` gives it."""
     delta, lam, alpha, beta, nu, kappa = map(mp.mpf, (delta, lam, alpha, beta, nu, kappa))
     c = beta / nu
     square, slope = moments(loss, noise, alpha, kappa)

@@ -237,7 +237,7 @@ def test_lad_where_kappa_is_a_far_tail():
 
 
 def test_an_error_that_is_a_far_tail():
-    """With x0 = 0 the LASSO's error is 2 c^2 E(H - u)_+^2, at c^2 = 1/delta and u = lam/sqrt(delta)."""
+    """At x0 = 0 the LASSO's error is 2 E(H - u)_+^2 / delta, with u = lam/sqrt(delta)."""
     problem = Problem("square", "l1", "normal(0, 1)", "point(0)", 4, 200)
     expected = ((1 + 100**2) * wide.ncdf(-100) - 100 * wide.npdf(100)) / 2
     assert relative_error(problem.solve(30).mse, expected) < 1e-30
@@ -366,5 +366,5 @@ def test_hypotheses_that_fail_are_reported():
 )
 def test_an_error_with_no_limit_is_refused(arguments):
     for call in (Problem.solve, Problem.derive):
-        with pytest.raises(TheoryError, match="no finite limit.*such as"):
+        with pytest.raises(TheoryError, match=r"no finite limit.*such as"):
             call(Problem(*arguments, 2, 1))

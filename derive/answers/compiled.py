@@ -65,7 +65,7 @@ class Compiled:
 
     @cached_property
     def system(self) -> System:
-        """The alpha and kappa equations in logarithms. Its outputs are mse, beta^2, nu and kappa."""
+        """The alpha and kappa equations in logarithms. It gives mse, beta^2, nu and kappa."""
         return self._system([])
 
     @cached_property

@@ -17,7 +17,7 @@ from numeric.program import Constant
 
 
 def dimension_of(model: Model, digits: int | None) -> tuple[sp.Expr, Store, Any]:
-    """For the model's regularizer and signal: the formula, its tables, and its value if it has one."""
+    """For a regularizer and a signal: the formula, its tables, and its value if it has one."""
     store = Store()
     with about("g"):
         formula = dimension(descending(model.regularizer, model.signal), store)

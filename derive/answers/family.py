@@ -85,7 +85,8 @@ class Family:
     def _requirements(self) -> tuple[Requirement, ...]:
         parts = (getattr(self.symbolic, name) for name in PARTS)
         stated = [r for part in parts if part is not None for r in part.requirements]
-        weights = (w for w in (self.symbolic.delta, self.symbolic.lam) if parameters_of(w))
+        delta, lam = self.symbolic.delta, self.symbolic.lam
+        weights = (w for w in (delta, lam.xreplace({DELTA: delta})) if parameters_of(w))
         return (*stated, *(Requirement(sp.S.Zero, w, True, "") for w in weights))
 
     @cached_property
@@ -94,7 +95,7 @@ class Family:
         return tuple(Requirement(c.lts, c.gts, True, "") for c in found)
 
     def axis(self, name: str) -> Axis:
-        """A name's stated range; for a typed formula's parameter, the range that keeps its shape."""
+        """A name's stated range; for a typed formula's parameter, the one that keeps its shape."""
         if name in WEIGHTS:
             return Axis(Fraction(0), None)
         stated = Axis.of(parameter(name), self._requirements)
@@ -129,7 +130,7 @@ class Family:
 
     @cached_property
     def general(self) -> Pair | None:
-        """The sides with the varying parameters as inputs, so that one program serves every value."""
+        """The sides with the varying parameters as inputs, so that one program serves them all."""
         model = self.symbolic
         if model.lam == ZERO_PLUS or any(
             law and law.weight != 1 for law in (model.noise, model.signal, model.row_scale)

@@ -55,7 +55,7 @@ class Search:
 
     def inner(self, log_alpha: Any, start: Any, lo: float, hi: float) -> "Section":
         """kappa from its own equation, at one alpha."""
-        last = []
+        last: list[Any] = []
 
         def equation(log_kappa: Any) -> list[Any]:
             last[:] = log_kappa, *self.row(1, (log_alpha, log_kappa))

@@ -206,7 +206,8 @@ def with_moments(model: Model, read: Mapping[str, sp.Expr]) -> Model:
     ):
         if wanted.get(law) in read and side.reads == "second moment":
             with about(wanted[law]):
-                model = replace(model, **{law: laws.normal(sp.S.Zero, read[wanted[law]])})
+                change: dict[str, Any] = {law: laws.normal(sp.S.Zero, read[wanted[law]])}
+                model = replace(model, **change)
     return model
 
 

@@ -64,7 +64,7 @@ def solve(sides: Pair, lam: Any, delta: Any, digits: int | None) -> Point:
     are tested only when Newton's method has not found one.
     """
     if not is_bounded(sides, delta):
-        return Point(Regime.UNBOUNDED, "closed_form", INF, INF, *[NAN] * 5, zero_loss=True)
+        return Point(Regime.UNBOUNDED, "closed_form", INF, INF, NAN, NAN, NAN, NAN, NAN, None, True)
     inputs, bits = sides.inputs(lam, delta), bits_of(digits)
     point = _closed_form(sides, inputs, digits) or newton(sides, inputs, digits)
     if point is None:
@@ -92,7 +92,7 @@ def interior(method: str, mse: Any, beta2: Any, nu: Any, kappa: Any) -> Point:
 
 
 def shortcut(sides: Pair, delta: Any) -> Callable[[float], Point | None]:
-    """`solve` in doubles for any lam, as far as its first attempt, with all else done beforehand."""
+    """`solve` in doubles for any lam, as far as its first attempt, with all else prepared."""
     compiled, ratio = sides.compiled, float(delta)
     if (
         not is_bounded(sides, delta)
@@ -139,9 +139,7 @@ def _negligible(digits: int | None) -> arb:
 def newton(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
     """The root, if Newton's method finds it from the usual start."""
     system = sides.compiled.system
-    found = inputs.spread < DOUBLE_REACH and sides.quick(
-        *inputs.convert(DOUBLES)[: len(inputs.items)]
-    )
+    found = inputs.spread < DOUBLE_REACH and sides.quick(*Inputs(inputs.items).convert(DOUBLES))
     if not found:
         return None
     estimate = system.quick.estimate([float(value) for value in found])

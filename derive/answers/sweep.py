@@ -79,7 +79,9 @@ def quickly(family: Family, grid: Grid, tolerance: float) -> dict[str, np.ndarra
         floats = [_floats(axis) for axis in grid.axes]
         for start in range(0, grid.size, CHUNK):
             chunk = slice(start, min(start + CHUNK, grid.size))
-            places = [chunk] if len(floats) == 1 else np.unravel_index(np.r_[chunk], grid.shape)
+            places: Any = (
+                [chunk] if len(floats) == 1 else np.unravel_index(np.r_[chunk], grid.shape)
+            )
             found = solve([axis[k] for axis, k in zip(floats, places, strict=True)])
             for name, values in zip(COLUMNS, found, strict=True):
                 columns[name][chunk] = values
@@ -128,7 +130,7 @@ def _floats(axis: np.ndarray) -> np.ndarray:
 def _quick(
     family: Family, tolerance: float
 ) -> Callable[[Sequence[np.ndarray]], list[np.ndarray]] | None:
-    """Newton's method on arrays. It gives NaN wherever the result is not a checked interior root."""
+    """Newton's method on arrays. It gives NaN wherever it has no checked interior root."""
     sides = family.general
     if sides is None or not sides.compiled.system.takes_arrays or sides.slots.spread > DOUBLE_REACH:
         return None
@@ -139,7 +141,7 @@ def _quick(
         results = guard(*values)
         leading = [np.broadcast_to(results[0], len(values[0])), *results[1:inputs]]
         found = sides.compiled.system.quick.many(START, leading, sides.slots, tolerance)
-        good = (found.error < tolerance) & (abs(found.point).max(axis=0) < DOUBLE_REACH)
+        good = (found.error < tolerance) & (np.abs(found.point).max(axis=0) < DOUBLE_REACH)
         for margin in results[inputs:]:
             good &= (margin > np.exp(-DOUBLE_REACH)) & (margin < np.exp(DOUBLE_REACH))
         if interpolates:

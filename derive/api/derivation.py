@@ -21,7 +21,7 @@ from derive.system.stein import prox_form, stein_form
 
 
 class Derivation(Result):
-    """The scalar problem of an estimator, in SymPy objects. Each part is derived when first read."""
+    """The scalar problem of an estimator, in SymPy. Each part is derived when first read."""
 
     FIELDS = (
         "loss_envelope",

@@ -30,7 +30,7 @@ def latex(
     gives your own LaTeX for symbols, by name. Sweeps and simulations become tables of `digits`
     significant digits, with more columns for `metrics`; or together, one pgfplots `figure`.
     """
-    results = list(result) if isinstance(result, list | tuple) else [result]
+    results: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
     if not results or not all(isinstance(item, Result) for item in results):
         raise InputError(
             f"latex: expected a derivation, a solution or a sweep, not {type(result).__name__}. "

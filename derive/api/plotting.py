@@ -21,9 +21,9 @@ MAX_CURVES = 8  # a sweep with more along its second axis is drawn as a phase di
 class Series(NamedTuple):
     """One line of a result along x, and the facts that tell it from the others."""
 
-    result: Gridded
+    result: Sweep | Simulation
     x: np.ndarray
-    index: tuple[Any, ...]
+    where: tuple[Any, ...]  # its place in the result's arrays
     facts: dict[str, str]
 
 
@@ -62,35 +62,26 @@ def chart_of(
     drawn = {key for key, line in zip(keys, lines, strict=True) if isinstance(line.result, Sweep)}
     for key, (result, x, index, _) in zip(keys, lines, strict=True):
         y = result.metric(metric)[index].astype(float).tolist()
-        own = labels and labels[[r is result for r in results].index(True)].replace("$", r"\$")
+        label, error, marker = key or "theory" * bool(designs), None, 0
         if isinstance(result, Simulation):
-            design = designs.index(result.design)
-            unnamed = not any(curve.marker == design and curve.error for curve in chart.curves)
+            marker, error = (
+                designs.index(result.design),
+                result.metric_stderr(metric)[index].tolist(),
+            )
+            unnamed = not any(curve.marker == marker and curve.error for curve in chart.curves)
             name = f"simulation, {result.design.title()}" if len(designs) > 1 else "simulation"
             label = (name if unnamed else "") if key in drawn else key
-            error = result.metric_stderr(metric)[index].tolist()
-            chart.curves.append(
-                Curve(
-                    label if labels is None else own,
-                    x.tolist(),
-                    y,
-                    colours.index(key),
-                    error,
-                    design,
-                )
-            )
-        else:
-            label = key or "theory" * bool(designs)
-            chart.curves.append(
-                Curve(label if labels is None else own, x.tolist(), y, colours.index(key))
-            )
+        if labels is not None:
+            label = labels[[r is result for r in results].index(True)].replace("$", r"\$")
+        chart.curves.append(Curve(label, x.tolist(), y, colours.index(key), error, marker))
     shaded = [
-        b
-        for s in lines
-        if isinstance(s.result, Sweep)
-        and (b := charts.bands(s.x.tolist(), s.result.regime[s.index].tolist()))
+        (bands, curve.label if len(drawn) > 1 else "")
+        for (result, x, index, _), curve in zip(lines, chart.curves, strict=True)
+        if isinstance(result, Sweep)
+        and (bands := charts.bands(x.tolist(), result.regime[index].tolist()))
     ]
-    chart.bands = shaded[0] if len(shaded) == 1 else []  # several would not tell whose they are
+    if len(shaded) == 1:  # several would overlap
+        [(chart.bands, chart.bands_of)] = shaded
     chart.curves.sort(key=lambda curve: curve.error is not None)
     chart.fit_scales()
     return chart
@@ -100,7 +91,7 @@ def _floats(values: np.ndarray) -> np.ndarray:
     return np.array([0.0 if isinstance(value, str) else float(value) for value in values])
 
 
-def _series(result: Gridded, across: str) -> Iterator[Series]:
+def _series(result: Sweep | Simulation, across: str) -> Iterator[Series]:
     if across not in result.grids:
         raise InputError(f"plot: every result needs a grid of {across}.")
     model, x = result.model, _floats(result.grids[across])

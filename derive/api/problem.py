@@ -88,9 +88,10 @@ class Problem(Statement):
         executor: Executor | None = None,
         **values: Any,
     ) -> "Sweep":
-        """Solutions over the product of the keywords that are grids, with `tune` names at their best.
+        """Solutions over the product of the grids, with any `tune` names at their best.
 
-        >>> Problem("square", "none", "normal(0, 1)").sweep(delta=[0.5, 2, 5]).mse.round(12).tolist()
+        >>> sweep = Problem("square", "none", "normal(0, 1)").sweep(delta=[0.5, 2, 5])
+        >>> sweep.mse.round(12).tolist()
         [inf, 1.0, 0.25]
         """
         from derive.answers.metrics import metric_name
@@ -109,7 +110,7 @@ class Problem(Statement):
     def tune(
         self, *names: Any, digits: int | None = None, metric: str = "mse", **values: Any
     ) -> Any:
-        """The solution at the values of `names` (lam by default) with the least mse, or other metric.
+        """The solution at the values of `names` (lam by default) with the least `metric`.
 
         While other parameters lack values, it is a formula in them if there is one.
 
@@ -170,9 +171,9 @@ class Problem(Statement):
             raise InputError(f"other: expected a Problem, not {type(other).__name__}.")
         own = [{k: v for k, v in values.items() if p._knows(k)} for p in (self, other)]
         own[0] |= {k: v for k, v in values.items() if k not in own[1]}
-        families = [p._family([name], given) for p, given in zip((self, other), own, strict=True)]
+        first, second = self._family([name], own[0]), other._family([name], own[1])
         digits = checked_digits(digits)
-        return [handed_over(x, digits) for x in crossings(*families, bits_of(digits))]
+        return [handed_over(x, digits) for x in crossings(first, second, bits_of(digits))]
 
     def lower_bound(self, digits: int | None = None, *, weak: bool = False, **values: Any) -> Any:
         """An error that no convex loss is below, with no regularizer or a cone. `weak` gives (39).
@@ -224,7 +225,7 @@ class Problem(Statement):
         executor: Executor | None = None,
         **values: Any,
     ) -> "Simulation":
-        """Real instances with n unknowns, each solved as a convex program. Keywords may be grids."""
+        """Real instances with n unknowns, solved as convex programs. Keywords may be grids."""
         from derive.api.grids import split
         from derive.api.simulation import Simulation
 

@@ -38,9 +38,11 @@ class Plan:
             if key not in known:
                 advice = nearest(key, known) or f" It may hold {', '.join(known)}."
                 raise InputError(f"{path}: [report] has no key {key}.{advice}")
-            if not isinstance(value, kinds.get(key, object)) or (key == "grid" and len(value) != 1):
+            well_typed = isinstance(value, kinds.get(key, object))
+            if not well_typed or (key == "grid" and len(table[key]) != 1):
                 raise InputError(
-                    f'{path}: [report] {key} is malformed. Write grid = {{lam = "0.1:2:40"}}, designs = ["gaussian"] or curves = [{{delta = 2}}].'
+                    f'{path}: [report] {key} is malformed. Write grid = {{lam = "0.1:2:40"}}, '
+                    'designs = ["gaussian"] or curves = [{delta = 2}].'
                 )
         return cls(**table)
 

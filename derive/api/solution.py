@@ -1,5 +1,6 @@
 """What `Problem.solve` and `Problem.tune` return."""
 
+from dataclasses import replace
 from functools import cached_property
 from math import inf, nextafter
 from typing import Any, Self
@@ -13,9 +14,10 @@ from derive.api.result import Result
 from derive.errors import about
 from derive.export import content, text
 from derive.export.blocks import Section
-from derive.export.estimator import statement
+from derive.export.estimator import given_rows, statement
 from derive.export.symbolic import Publisher
 from derive.model.statement import ZERO_PLUS, Model
+from derive.model.symbols import DELTA, LAM
 from derive.sides.side import Hypothesis
 from numeric.reals import outwards
 
@@ -37,7 +39,7 @@ def _metric(name: str, doc: str) -> Any:
 class Solution(Result):
     """The saddle point of (3) and its regime. Numbers are floats unless `digits` were asked for."""
 
-    FIELDS = (
+    FIELDS: tuple[str, ...] = (
         "regime",
         *text.QUANTITIES,
         "method",
@@ -178,9 +180,10 @@ class Solution(Result):
         return frozenset(name for name, _ in self._setting.values)
 
     def _sections(self) -> list[Section]:
+        model, values = self._stated()
         sections = [
-            statement(*self._stated()),
-            content.solution_section(self),
+            statement(replace(model, delta=DELTA, lam=LAM), {}),
+            content.solution_section(self, given_rows(model, values)),
             content.hypotheses_section(self.hypotheses),
         ]
         return [section for section in sections if section.blocks]

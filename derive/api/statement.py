@@ -14,7 +14,7 @@ from derive.model.conventions import CONVENTIONS
 from derive.model.functions import Cone, FromEnvelope, Scalar
 from derive.model.spelling import name_of
 from derive.model.statement import GENERIC, PARTS, stated
-from derive.model.symbols import LAM
+from derive.model.symbols import DELTA, LAM
 from derive.sides.graph import graph_of
 
 ARGUMENTS = (*PARTS, "delta", "lam", "title", "values", "convention")
@@ -60,6 +60,9 @@ class Statement:
         self._model = replace(model, remark=self._convention.statement)
         self._symbols = symbols_in(given.values())
         self._kept: dict[Any, Any] = {}
+        for name, symbol in (("delta", DELTA), ("lam", LAM)):
+            if name in self._defaults and name not in fixed and getattr(model, name) != symbol:
+                raise InputError(f"{name}: it is given twice, alone and under values. Keep one.")
         if self._defaults:
             with_values(self._model, self._defaults)
         for name in ("loss", "regularizer"):
@@ -77,14 +80,26 @@ class Statement:
             for key in arguments:
                 if name_of(key) not in ARGUMENTS:
                     raise _unknown(key)
-        kept = {key: value for key, value in arguments.items() if name_of(key) not in overrides}
-        if isinstance(table := kept.get("values"), dict):
-            kept["values"] = {k: v for k, v in table.items() if name_of(k) not in overrides}
-        return cls(**kept, **overrides)
+        return cls._changed(arguments, overrides)
 
     def replace(self, **changes: Any) -> Self:
         """The same problem with some arguments changed."""
-        return type(self)(**{**self._arguments, **changes})
+        return self._changed(self._arguments, changes)
+
+    @classmethod
+    def _changed(cls, arguments: dict[str, Any], changes: dict[str, Any]) -> Self:
+        """Default values that the changes override, or leave without a parameter, are dropped."""
+        names = set(map(name_of, changes))
+        merged = {k: v for k, v in arguments.items() if name_of(k) not in names} | changes
+        if "values" not in changes and isinstance(defaults := merged.get("values"), dict):
+            others = {key: value for key, value in merged.items() if key != "values"}
+            bare = cls(**others) if names & set(PARTS) else None
+            merged["values"] = {
+                key: value
+                for key, value in defaults.items()
+                if name_of(key) not in names and (bare is None or bare._knows(key))
+            }
+        return cls(**merged)
 
     @property
     def is_program(self) -> bool:
@@ -96,7 +111,7 @@ class Statement:
         return {k: v for k, v in self.__dict__.items() if k != "_at_any_lam"} | {"_kept": {}}
 
     def __repr__(self) -> str:
-        usual = (None, GENERIC, "paper", {})
+        usual: tuple[Any, ...] = (None, GENERIC, "paper", {})
         given = {
             n: v
             for n, v in self._arguments.items()

@@ -152,7 +152,7 @@ def _tuned_at(family: Family, measure: str, digits: int | None, at: tuple[Any, .
 
 
 class PhaseDiagram(Gridded):
-    """Over each value of a grid: the `thresholds` of a second name, and the `regimes` around them."""
+    """At each value of a grid: the `thresholds` of a second name, and the `regimes` between."""
 
     FIELDS = ("grids", "name", "thresholds", "regimes", "digits")
 

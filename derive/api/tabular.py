@@ -26,7 +26,7 @@ class Tabular(Result):
 
     @abstractmethod
     def columns(self, metrics: tuple[str, ...] = (), brief: bool = False) -> dict[str, list[Any]]:
-        """The grid and the results, flat. `brief` keeps the ones that a paper's table would have."""
+        """The grid and the results, flat. `brief` keeps what a paper's table would have."""
 
     @property
     def _taken(self) -> frozenset[str]:

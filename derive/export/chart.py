@@ -39,6 +39,7 @@ class Chart:
     y_label: str
     curves: list[Curve] = field(default_factory=list)
     bands: list[tuple[str, float, float]] = field(default_factory=list)  # a regime, from x to x
+    bands_of: str = ""  # the label of their curve, if there are several
     regions: list[Region] = field(default_factory=list)
     log_x: bool = False
     log_y: bool = False

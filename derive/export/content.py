@@ -10,27 +10,28 @@ from derive.export.blocks import Display, Prose, Row, Section, opened, with_wher
 from derive.export.estimator import proxes, statement
 from derive.export.lines import mark
 from derive.export.printing import Digits, Written
-from derive.model.symbols import ALPHA, BETA, KAPPA, NU, TAU, TAU_G, TAU_H, C
+from derive.model.symbols import ALPHA, BETA, KAPPA, NU, TAU, TAU_G, TAU_H, C, parameter
 from derive.sides.generic import E
-from derive.sides.side import Hypothesis
+from derive.sides.side import LOSS, REGULARIZER, Hypothesis
 from derive.system.derivation import Derived
 from derive.system.objective import F, L
 from derive.system.reduction import Minimax
 from derive.system.stein import stein_form
 from numeric.reals import decimal
 from numeric.special import LowerGamma, Mass, Phi, UpperGamma, Voigt, phi
-from numeric.terms import quantities
+from numeric.terms import Root, quantities
 
 SOURCE = "Thrampoulidis, Abbasi and Hassibi"
-IMPLICIT = "An integral over $v$ runs over the prox, and $q$ is the density of its argument $y$."
+ZERO_OF = "the zero of an increasing function is taken to be 0 if the function is positive"
+IMPLICIT = "an integral over $v$ runs over the prox, and $q$ is the density of its argument $y$"
 LEGEND = (
     (
         (Phi, phi, Mass),
-        "$Phi$ and $phi$ are the standard normal distribution function and density.",
+        "$Phi$ and $phi$ are the standard normal distribution function and density",
     ),
-    ((LowerGamma, UpperGamma), "$P$ and $Q$ are the regularized incomplete gamma functions."),
-    ((Voigt,), "$K(x, y)$ is the Voigt function, the real part of Faddeeva's function."),
-    ((E,), "$G$ and $H$ are standard normal, and primes are derivatives in the first argument."),
+    ((LowerGamma, UpperGamma), "$P$ and $Q$ are the regularized incomplete gamma functions"),
+    ((Voigt,), "$K(x, y)$ is the Voigt function, the real part of Faddeeva's function"),
+    ((E,), "$G$ and $H$ are standard normal, and primes are derivatives in the first argument"),
 )
 REGIMES = {
     "interior": "The saddle point is",
@@ -56,16 +57,25 @@ def derivation_sections(derived: Derived) -> list[Section]:
     return [section for section in sections if section.blocks]
 
 
+def _legend(derived: Derived, exprs: list[sp.Expr]) -> str:
+    """What the notation in these expressions means."""
+    named = quantities(exprs)
+    everything = sp.Tuple(*exprs, *(q.definition for q in named))
+    notes = [text for kinds, text in LEGEND if everything.has(*kinds)]
+    notes += [IMPLICIT] * any(q.name in ("q_z", "q_x") for q in named)
+    roots = [q for q in named if type(q.definition) is Root]
+    notes += [ZERO_OF] * any(q.name != q.definition.args[1].name for q in roots)
+    for role in (LOSS, REGULARIZER):
+        moment = f"sigma_{role.tag}"
+        if getattr(derived.model, role.law) is None and everything.has(parameter(moment)):
+            notes.append(f"${moment}^2$ is the second moment of ${role.draw}$")
+    return f"Below, {'; '.join(notes)}." if notes else ""
+
+
 def _envelopes(derived: Derived) -> list[Section]:
-    rows = [
-        Row(summary(C, TAU), "==", derived.resolved(derived.saddle.envelopes[summary]))
-        for summary in (L, F)
-    ]
-    exprs = [row.right for row in rows] + [eq.rhs for eq in derived.system.equations]
-    everything = sp.Tuple(*exprs, *(q.definition for q in quantities(exprs)))
-    legend = " ".join(text for kinds, text in LEGEND if everything.has(*kinds))
-    if any(q.name in ("q_z", "q_x") for q in quantities(exprs)):
-        legend += f" {IMPLICIT}"
+    envelopes = derived.saddle.envelopes
+    rows = [Row(summary(C, TAU), "==", derived.resolved(envelopes[summary])) for summary in (L, F)]
+    legend = _legend(derived, [*envelopes.values(), *(eq.rhs for eq in derived.system.equations)])
     leads = (
         f"{legend} The expected Moreau envelope of the loss is".strip(),
         "The expected Moreau envelope of the regularizer is",
@@ -187,7 +197,7 @@ def rounded(value: Any, digits: int) -> sp.Basic:
     return sp.S.Zero if value == 0 else Digits.of(decimal(value, digits))
 
 
-def solution_section(result: Any) -> Section:
+def solution_section(result: Any, given: list[Row]) -> Section:
     """The values of a solution, leaving out those that have no limit."""
     number = partial(rounded, digits=result.digits)
     if result.mse_range:
@@ -202,7 +212,8 @@ def solution_section(result: Any) -> Section:
         rows += [Row(symbol, "==", number(value)) for symbol, value in values if value == value]
     how = "from the closed form" if result.method == "closed_form" else "by root finding"
     lead = f"The limit of $|xhat - x0|^2/n$ is $alpha^2$. {REGIMES[result.regime]}"
-    blocks: list[Prose | Display] = [Prose(lead), Display(rows, "", "solution")]
+    blocks: list[Prose | Display] = [Prose("Take"), Display(given, packed=True)] if given else []
+    blocks += [Prose(lead), Display(rows, "", "solution")]
     if result.regime not in ("exact_recovery", "unbounded"):
         blocks.append(
             Prose(f"These values were found {how}, and are rounded to {result.digits} digits.")

@@ -123,6 +123,13 @@ def _plain(lo: sp.Expr, hi: sp.Expr, formula: sp.Expr) -> Piece:
     return without_aliases(lo), without_aliases(hi), without_aliases(formula)
 
 
+def given_rows(model: Model, values: dict[str, sp.Expr]) -> list[Row]:
+    """delta, lam and the parameters, where they have values."""
+    lam = Written.of("0^+", "0+") if model.lam == ZERO_PLUS else model.lam
+    given = {DELTA: model.delta, LAM: lam, **{sp.Symbol(name): v for name, v in values.items()}}
+    return [Row(symbol, "==", sp.Tuple(v)) for symbol, v in given.items() if v != symbol]
+
+
 def statement(model: Model, values: dict[str, sp.Expr]) -> Section:
     rows = []
     for role, graph in _scalars(model):
@@ -141,18 +148,12 @@ def statement(model: Model, values: dict[str, sp.Expr]) -> Section:
     facts = [Row(symbol, "~", _law(law)) for symbol, law in laws if law is not None]
     for function in (model.loss, model.regularizer):
         facts += [Row(Written.of(*name), "==", sp.Tuple(value)) for *name, value in function.facts]
-    weights = {
-        DELTA: model.delta,
-        LAM: Written.of("0^+", "0+") if model.lam == ZERO_PLUS else model.lam,
-    }
-    given = {**weights, **{sp.Symbol(name): value for name, value in values.items()}}
-    facts += [
-        Row(symbol, "==", sp.Tuple(value)) for symbol, value in given.items() if value != symbol
-    ]
+    facts += given_rows(model, values)
     scaled = ", with row $i$ then scaled by an independent $epsilon_i$" if model.row_scale else ""
     blocks: list[Prose | Display] = [
         Prose(
-            f"Let $y = A x0 + z$, where the $m x n$ matrix $A$ has iid $N(0, 1/n)$ entries{scaled}. "
+            f"Let $y = A x0 + z$, where the $m x n$ matrix $A$ has iid $N(0, 1/n)$ entries"
+            f"{scaled}. "
             "The entries of $z$ and $x0$ are iid copies of $Z$ and $X_0$, and $m/n -> delta$. "
             f"{model.loss.remark}{model.regularizer.remark}{model.remark} The estimator is".replace(
                 "  ", " "
@@ -188,7 +189,7 @@ def proxes(model: Model) -> Section:
                 Row(prox, "==", Written.of(*solves, name)),
                 Row(Moreau(name, 0, X, TAU), "==", envelope),
             ]
-    blocks = [
+    blocks: list[Prose | Display] = [
         Prose("The proximal operators and the Moreau envelopes are"),
         Display(rows, label="prox"),
     ]

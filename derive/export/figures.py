@@ -11,8 +11,9 @@ OPACITY = 0.18
 MARKERS = (("o", "o"), ("s", "square"), ("^", "triangle"), ("D", "diamond"))
 
 
-def _regime_label(regime: str) -> str:
-    return regime.replace("non_", "non-").replace("_", " ")
+def _regime_label(regime: str, chart: Chart) -> str:
+    name = regime.replace("non_", "non-").replace("_", " ")
+    return f"{name}, {chart.bands_of}" if chart.bands_of else name
 
 
 def draw(chart: Chart, axes: Any = None) -> Any:
@@ -38,7 +39,7 @@ def draw(chart: Chart, axes: Any = None) -> Any:
     named: set[str] = set()
 
     def shade(regime: str) -> dict[str, Any]:
-        label = None if regime in named else _regime_label(regime)
+        label = None if regime in named else _regime_label(regime, chart)
         named.add(regime)
         return {"color": f"#{SHADES[regime]}", "alpha": OPACITY, "linewidth": 0, "label": label}
 
@@ -114,16 +115,17 @@ def pgfplots(chart: Chart, width: float) -> str:
         style = "thick"
         if curve.error is not None:
             marker = MARKERS[curve.marker % len(MARKERS)][1]
-            style = f"only marks, mark={marker}, mark size=1.6pt, error bars/y dir=both, error bars/y explicit"
+            style = f"only marks, mark={marker}, mark size=1.6pt"
+            style += ", error bars/y dir=both, error bars/y explicit"
         style += "" if curve.label else ", forget plot"
         body += [
             rf"\addplot[{colour(COLOURS[curve.colour % len(COLOURS)])}, {style}] coordinates {{"
         ]
         body += [*_coordinates(curve, chart.log_y), "};"]
         body += [rf"\addlegendentry{{{_label(curve.label)}}}"] * bool(curve.label)
-    for regime in dict.fromkeys(item[0] for item in (*chart.bands, *chart.regions)):
+    for regime in dict.fromkeys([b[0] for b in chart.bands] + [r.regime for r in chart.regions]):
         body.append(rf"\addlegendimage{{area legend, draw=none, {fill(regime)}}}")
-        body.append(rf"\addlegendentry{{{_regime_label(regime)}}}")
+        body.append(rf"\addlegendentry{{{_label(_regime_label(regime, chart))}}}")
     axis = "\\begin{axis}[\n    " + ",\n    ".join(options) + "]"
     lines = [r"\begin{center}", *used.values(), r"\begin{tikzpicture}", axis, *body]
     return "\n".join([*lines, r"\end{axis}", r"\end{tikzpicture}", r"\end{center}"])

@@ -58,7 +58,7 @@ def _character(c: str) -> str:
         return SPECIALS.get(c, c if c.isprintable() else " ")
     if name_of(c) in LETTERS:
         return f"${LETTERS[name_of(c)]}$"
-    letter, *accents = unicodedata.normalize("NFKD", c)
+    letter, *accents = list(unicodedata.normalize("NFKD", c))
     if letter.isascii() and all(accent in ACCENTS or accent.isascii() for accent in accents):
         return (
             "".join(ACCENTS.get(accent, "") for accent in accents) + "{" + _character(letter) + "}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 FIRST_MARK, DEPTHS = 0xE000, 32  # private-use characters; a deeper one is a worse place to break
 MARKS = re.compile(f"([{chr(FIRST_MARK)}-{chr(FIRST_MARK + DEPTHS)}])")
@@ -27,7 +28,8 @@ def broken(text: str, first: float, rest: float, measure: Callable[[str], float]
         (0.0, 0)
     ]  # for each prefix: its cost, and its last line's start
     for end in range(1, len(chunks) + 1):
-        options, width = [], 0.0
+        options: list[Any] = []
+        width = 0.0
         for start in range(end - 1, -1, -1):
             width += widths[start]
             slack = 1 - (width + 13 * chunks[start].startswith(TIMES)) / (rest if start else first)
@@ -37,7 +39,8 @@ def broken(text: str, first: float, rest: float, measure: Callable[[str], float]
             fit = OVERFLOW_COST if slack < 0 else SLACK_COST * slack**2
             options.append((best[start][0] + LINE_COST + DEPTH_COST * depth + fit, start))
         best.append(min(options))
-    lines, end = [], len(chunks)
+    lines: list[Any] = []
+    end = len(chunks)
     while end:
         start = best[end][1]
         sign = r"\times " if chunks[start].startswith(TIMES) else ""

@@ -40,6 +40,12 @@ class Digits(sp.Expr):
         return sp.oo if text == "inf" else cls(sp.core.symbol.Str(text))
 
 
+class Indicator(sp.Expr):
+    """1 where a condition holds."""
+
+    is_commutative = True
+
+
 class Cases(sp.Expr):
     """Pairs (value, condition), which SymPy's Piecewise would rearrange."""
 
@@ -213,7 +219,9 @@ class MathPrinter(Printer):
         coefficient, factors = expr.as_coeff_mul()
         if coefficient < 0:
             return "-" + self._operand(sp.Mul(-coefficient, *factors))
-        above, below, after = [], [], []
+        above: list[sp.Expr] = []
+        below: list[sp.Expr] = []
+        after: list[sp.Expr] = []
         roots = [f for f in factors if f.is_Pow and abs(f.exp) == sp.S.Half]
         if len(roots) > 1:  # under one radical
             merged = sp.Mul(*(f.base ** sp.sign(f.exp) for f in roots))
@@ -367,9 +375,12 @@ class MathPrinter(Printer):
             sp.to_nnf(sp.And(t, *(~p.cond for p in expr.args[:k])))
             for k, (_, t) in enumerate(expr.args)
         ]
-        ones = [Written.of(r"\mathbf{1}\{#0\}", "1{#0}", test) for test in tests]
+        ones = [Indicator(test) for test in tests]
         terms = [value * one for (value, _), one in zip(expr.args, ones, strict=True)]
         return self._operand(sp.Add(*terms))
+
+    def _print_Indicator(self, expr: Indicator) -> str:
+        return self.fill(r"\mathbf{1}\{#0\}", "1{#0}", unmarked(self.flat(expr.args[0])))
 
     def condition(self, test: sp.Basic) -> str:
         if test == sp.true:

@@ -106,8 +106,13 @@ class Combination:
         """The sum, with the factors common to all its terms in front."""
         terms = {term: sp.Add(*parts) for term, parts in self._terms.items()}
         terms = {term: _gathered(total) for term, total in terms.items() if total != 0}
-        common = _common_factor(list(terms.values()))
-        return common * sp.Add(*(sp.Mul(total / common, term) for term, total in terms.items()))
+        factors = {term: set(sp.Mul.make_args(total)) for term, total in terms.items()}
+        common = (
+            {f for f in set.intersection(*factors.values()) if not f.is_number} if terms else set()
+        )
+        return sp.Mul(*common) * sp.Add(
+            *(sp.Mul(*own - common, term) for term, own in factors.items())
+        )
 
 
 def _taylor(h: sp.Expr, point: sp.Expr) -> list[sp.Expr]:
@@ -121,10 +126,3 @@ def _taylor(h: sp.Expr, point: sp.Expr) -> list[sp.Expr]:
 def _gathered(total: sp.Expr) -> sp.Expr:
     """A sum as a product, where its terms have a factor in common."""
     return sp.factor_terms(total, clear=True) if total.is_Add else total
-
-
-def _common_factor(products: list[sp.Expr]) -> sp.Expr:
-    factors = [set(sp.Mul.make_args(product)) for product in products]
-    return (
-        sp.Mul(*(f for f in set.intersection(*factors) if not f.is_number)) if factors else sp.S.One
-    )

@@ -61,17 +61,22 @@ def _normals(terms: list[tuple[sp.Expr, kinds.Normal]], role: Role, store: Store
     if len(terms) == 1:
         weight = ONE if weights[0] == 1 else store.number(weights[0])
         return sources.Normals(weight, _letters(role), *map(store.number, (means[0], variances[0])))
-    tag = role.index if role.name == "loss" else f"{role.tag}_{role.index}"
+    tag = role.counter if role.name == "loss" else f"{role.tag}_{role.counter}"
     symbols = (
-        Own(f"{role.weight}_{role.index}", positive=True),
-        Own(f"mu_{tag}", real=True),
+        Own(f"{role.weight}_{role.counter}", positive=True),
+        Own(
+            f"mu_{tag}" if any(variances) or role.tag == "x" else f"{role.tag}_{role.counter}",
+            real=True,
+        ),
         Own(f"sigma2_{tag}", nonnegative=True),
     )
     columns = dict(zip(symbols, (weights, means, variances), strict=True))
     columns = {symbol: values for symbol, values in columns.items() if any(v != 0 for v in values)}
-    table = store.table(role.index, list(columns), tuple(zip(*columns.values(), strict=True)))
+    table = store.table(role.counter, list(columns), tuple(zip(*columns.values(), strict=True)))
     weight, mean, variance = (symbol if symbol in columns else ZERO for symbol in symbols)
-    return sources.Normals(weight, _letters(role, role.index), mean, variance, table)
+    return sources.Normals(
+        weight, _letters(role, role.counter), mean, variance, table, sum(weights) == 1
+    )
 
 
 def _others(weight: sp.Expr, component: Component, role: Role, store: Store) -> Iterator[Source]:
@@ -86,10 +91,10 @@ def _others(weight: sp.Expr, component: Component, role: Role, store: Store) -> 
         case kinds.Uniform(lo, hi):
             yield sources.Uniforms(weight, letters, number(lo, component), number(hi, component))
         case kinds.Empirical(sample):
-            value = Own(f"{role.tag}_{role.index}", real=True)
-            table = store.table(role.index, [value], tuple(zip(sample.values)))
+            value = Own(f"{role.tag}_{role.counter}", real=True)
+            table = store.table(role.counter, [value], tuple(zip(sample.values)))
             share = weight / number(sp.Integer(len(sample.values)))
-            yield sources.Normals(share, _letters(role, role.index), value, ZERO, table)
+            yield sources.Normals(share, _letters(role, role.counter), value, ZERO, table)
         case kinds.Density():
             pieces, variable = _density_pieces(component), Own(role.tag, real=True)
             share = (

@@ -46,7 +46,7 @@ class Separable(Side):
         graph = stored(self.graph, store)
         if self._by_moments:
             law = None if self.is_cone else self.law
-            return Quadratic(graph, self.role, law and sources_of(law, self.role, store))
+            return Quadratic(graph, self.role, sources_of(law, self.role, store) if law else None)
         if self.law is None:
             return Unevaluated(self.role)
         together = sources_of(self.law, self.role, store)
@@ -159,8 +159,9 @@ class Separable(Side):
     def hypotheses(self) -> list[Hypothesis]:
         graph, role = self.graph, self.role
         if falls := [d for d in DIRECTIONS if graph.far_slope(d) < 0]:
+            way = "left" if falls[0] < 0 else "right"
             raise TheoryError(
-                f"{role.name}: it falls without bound to the {'left' if falls[0] < 0 else 'right'}, "
+                f"{role.name}: it falls without bound to the {way}, "
                 "so the estimator may not exist. Add a quadratic term or a constraint."
             )
         index = min(index for index, _ in self._tails())

@@ -26,7 +26,7 @@ class Role(NamedTuple):
     function: str
     draw: str
     gaussian: str
-    index: str
+    counter: str
     weight: str
     spread: str
     knot: str

@@ -89,12 +89,13 @@ class Normals(Source):
     mean: sp.Expr
     variance: sp.Expr
     table: Table | None = None
+    whole: bool = False  # whether the rows' weights sum to 1
 
     def mix(self, body: sp.Expr) -> sp.Expr:
         if self.table is None or body == 0:
             return self.weight * body
         front, inside = _outside(self.weight * body, self.table.columns)
-        return front * Total(inside, self.table)
+        return front if self.whole and inside == self.weight else front * Total(inside, self.table)
 
     def _component(self, spans: list[Span], c: sp.Expr) -> sp.Expr:
         combination = Combination(c, self.letters)
@@ -265,7 +266,7 @@ class Exponentials(ClosedForm):
         share, averages = sp.Rational(1, len(self.directions)), [ZERO] * len(spans)
         for sign in self.directions:
             series = [
-                sum((sign * self.scale) ** k * s.formula.diff(X, k) for k in range(3))
+                sp.Add(*((sign * self.scale) ** k * s.formula.diff(X, k) for k in range(3)))
                 for s in spans
             ]
             averages = [total + share * q for total, q in zip(averages, series, strict=True)]

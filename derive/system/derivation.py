@@ -94,7 +94,7 @@ class Derived:
 
     @cached_property
     def closed_form(self) -> ClosedForm | None:
-        return self._signs and closed_form(self.system, self._signs)
+        return closed_form(self.system, self._signs) if self._signs else None
 
     @cached_property
     def regimes(self) -> tuple[Criterion, ...]:

@@ -129,7 +129,8 @@ def reduce_objective(saddle: Saddle) -> Minimax:
 
 def _optimized(problem: Minimax, variable: sp.Symbol) -> Minimax | None:
     rest, part = problem.objective.as_independent(variable, as_Add=True)
-    folded, earlier = sp.piecewise_fold(part), []
+    folded = sp.piecewise_fold(part)
+    earlier: list[sp.Basic] = []
     for branch, test in folded.args if isinstance(folded, sp.Piecewise) else [(folded, sp.true)]:
         root = positive_root(branch.diff(variable), variable)
         if root is not None and as_positive(root).is_positive:
@@ -143,7 +144,8 @@ def _optimized(problem: Minimax, variable: sp.Symbol) -> Minimax | None:
             )
             return Minimax(
                 rest + moving + sp.Add(*(t for t in terms if not t.has(variable))),
-                *(tuple(v for v in group if v != variable) for group in problem[1:3]),
+                tuple(v for v in problem.lower if v != variable),
+                tuple(v for v in problem.upper if v != variable),
                 (*problem.constraints, *inside),
                 (*problem.optimized, equation(variable, root)),
             )
