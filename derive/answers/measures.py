@@ -1,25 +1,24 @@
 """The named metrics of one simulated instance, from the formulas that the theory uses."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from derive.answers.metrics import SHARES
+from derive.answers.metrics import SHARES, excess_loss
 from derive.errors import TheoryError
-from derive.model.functions import Function, Scalar
+from derive.model.functions import Function, GroupL1, L2Norm, LinfNorm
 from derive.model.laws import Law
 from derive.model.symbols import V
-from derive.sides.graph import graph_of
-from derive.sides.joint import DRAW
+from derive.sides.marginal import DRAW
 
 
 @lru_cache(maxsize=64)
-def _on_arrays(formula: sp.Expr) -> Any:
-    return sp.lambdify((V, DRAW), formula, "numpy", dummify=True)
+def _on_arrays(formula: sp.Expr) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    return sp.lambdify((V, DRAW), formula, ["scipy", "numpy"], dummify=True)
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,19 @@ class Measure:
             with suppress(TheoryError):  # a metric that this signal does not have
                 part, whole = (float(np.mean(_on_arrays(f)(xhat, x0))) for f in share(self.signal))
                 found[name] = part / whole if whole else np.nan
-        if isinstance(self.loss, Scalar) and (graph := graph_of(self.loss)).argmin:
-            with np.errstate(all="ignore"):
-                values = _on_arrays(self.loss.formula - graph.least_value)(residual, residual)
-            found["training_loss"] = float(np.mean(values))
+        if (loss := self._total_loss(residual, xhat.size)) is not None:
+            found["training_loss"] = float(loss) / residual.size
         return found
+
+    def _total_loss(self, residual: np.ndarray, n: int) -> np.floating | None:
+        match self.loss:
+            case L2Norm():
+                return np.sqrt(n) * np.linalg.norm(residual)
+            case LinfNorm():
+                return n * np.abs(residual).max()
+            case GroupL1(size=size) if residual.size % size == 0:
+                return np.linalg.norm(residual.reshape(-1, int(size)), axis=1).sum()
+        if (excess := excess_loss(self.loss)) is None:
+            return None
+        with np.errstate(all="ignore"):  # every case of a formula is evaluated everywhere
+            return _on_arrays(excess)(residual, residual).sum()

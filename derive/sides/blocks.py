@@ -6,7 +6,9 @@ import sympy as sp
 
 from derive.errors import TheoryError
 from derive.model.components import Normal
+from derive.model.symbols import V
 from derive.sides.gaussian import spread_of
+from derive.sides.marginal import DRAW
 from derive.sides.mixture import sources_of, without_atoms
 from derive.sides.norms import Norm
 from derive.sides.scalar import Cornered
@@ -28,21 +30,50 @@ class GroupSide(Norm):
     def _parts(self, store: Store) -> tuple[Normals, ...]:
         """The centred components together, and each of the others alone."""
         law = self.known_law
-        if not all(isinstance(component, Normal) for _, component in law.terms):
+        normals = [(w, c) for w, c in law.terms if isinstance(c, Normal)]
+        if len(normals) < len(law.terms):
             raise TheoryError(
                 f"{self.role.law}: group_l1 needs blocks whose length has a known law. Use a "
                 "mixture of point and normal components."
             )
-        centred = tuple(term for term in law.terms if term[1].mean == 0)  # type: ignore[attr-defined]
+        centred = tuple((w, c) for w, c in normals if c.mean == 0)
         groups = [centred, *((term,) for term in law.terms if term not in centred)]
         parts = (s for g in groups for s in sources_of(replace(law, terms=g), self.role, store))
         return tuple(part for part in parts if isinstance(part, Normals))
 
-    def envelope(self, store: Store) -> "Blocks":
+    def _blocks(self, store: Store) -> "Blocks":
         return Blocks(self.block, self._parts(store))
 
+    def envelope(self, store: Store) -> Envelope:
+        return self._blocks(store)
+
     def size(self, store: Store) -> sp.Expr:
-        return self.envelope(store).baseline()
+        return self._blocks(store).baseline()
+
+    def expect(self, formula: sp.Expr, c: sp.Symbol, tau: sp.Symbol, store: Store) -> sp.Expr:
+        """Only a block's length has a simple law. That gives its zeros and its second moments."""
+        blocks, total = self._blocks(store), ZERO
+        for weight, component in self.known_law.terms:
+            alone = replace(self.known_law, terms=((ONE, component),))
+            [part] = replace(self, law=alone)._parts(store)
+            given = (
+                formula.subs(DRAW, part.mean) if part.variance == 0 else _not_zero(formula, DRAW)
+            )
+            kept, zeroed = _not_zero(given, V), given.subs(V, 0)
+            polynomial = kept.as_poly(V, DRAW)
+            jump = sp.expand(zeroed - kept.subs(V, 0))
+            if (
+                polynomial is None
+                or polynomial.total_degree() > 2
+                or not jump.is_finite
+                or jump.has(DRAW)
+            ):
+                raise TheoryError(
+                    "group_l1 shrinks whole blocks, so the law of one coordinate is not known. Use "
+                    "tests of which entries are zero, and polynomials of degree two."
+                )
+            total += weight * blocks.mean(polynomial, jump, part, c, tau)
+        return total
 
     @property
     def kink_at_law(self) -> bool:
@@ -52,11 +83,15 @@ class GroupSide(Norm):
         return GroupTangent(self.law, self.role, self.block)
 
 
+def _not_zero(formula: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    return formula.xreplace({sp.Eq(symbol, 0): sp.false, sp.Ne(symbol, 0): sp.true})
+
+
 @dataclass(frozen=True)
 class GroupTangent(GroupSide):
     """The norm itself on the zero blocks, and a slope of unit length on the others."""
 
-    def envelope(self, store: Store) -> Envelope:  # type: ignore[override]
+    def envelope(self, store: Store) -> Envelope:
         atoms, rest = without_atoms(self.known_law, [ZERO])
         at_zero = replace(rest, terms=((ONE, Normal(ZERO, ZERO)),))
         corner = GroupSide(at_zero, self.role, self.block).envelope(store)
@@ -89,6 +124,24 @@ class Blocks(Envelope):
         inner, outer = (sp.expand(integrand.xreplace(case)) for case in (short, long))
         total = sp.Add(*(part.mix(self._expect(inner, outer, tau, part, c)) for part in self.parts))
         return front * (total - (self.baseline() if integrand.has(ENVELOPE) else 0))
+
+    def mean(
+        self, polynomial: sp.Poly, jump: sp.Expr, part: Normals, c: sp.Symbol, tau: sp.Symbol
+    ) -> sp.Expr:
+        """The mean of a quadratic in the prox and the draw, plus `jump` where the prox is zero."""
+        d, y, constant = self.size, LENGTH, polynomial.nth(0, 0)
+        # On a block that is kept: per coordinate, v^2, v x and the divergence of the prox.
+        square, along, slope = (y - tau) ** 2 / d, y * (y - tau) / d, 1 - tau * (d - 1) / (d * y)
+        # Stein's formula gives E v from E v (x - mean), and then E v (draw - mean).
+        linear = (along - (c**2 + part.variance) * slope) / part.mean if part.mean != 0 else ZERO
+        outer = (
+            constant
+            + polynomial.nth(1, 0) * linear
+            + polynomial.nth(2, 0) * square
+            + polynomial.nth(1, 1) * (part.mean * linear + part.variance * slope)
+        )
+        drawn = polynomial.nth(0, 1) * part.moment(1) + polynomial.nth(0, 2) * part.moment(2)
+        return drawn + self._expect(constant + jump, sp.expand(outer), tau, part, c)
 
     def baseline(self) -> sp.Expr:
         def length(part: Normals) -> sp.Expr:
@@ -124,6 +177,7 @@ class Blocks(Envelope):
             (share, n): sp.factor(h.coeff(LENGTH, n) * moment) * s**n
             for h, share in ((inner, LowerGamma), (outer, UpperGamma))
             for n, moment in moments.items()
+            if n >= 0 or h.coeff(LENGTH, n) != 0  # a block of one has no such moment
         }
         step = ZERO
         if inner.has(c) and inner.has(LENGTH):

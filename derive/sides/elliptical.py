@@ -7,14 +7,16 @@ import sympy as sp
 
 from derive.errors import TheoryError
 from derive.model.laws import Law
+from derive.model.symbols import V
+from derive.sides.marginal import DRAW
 from derive.sides.mixture import sources_of, tail_index, without_atoms
 from derive.sides.scalar import DIRECTIONS
 from derive.sides.side import LOSS, Envelope, Hypothesis, Rescaled, Side, named_like
-from derive.sides.sources import Source
+from derive.sides.sources import Normals, Source
 from derive.sides.store import Store
 from numeric.terms import Own
 
-ROWS = LOSS._replace(name="rows", law="row_scale", index="k", weight="q", tag="epsilon")
+ROWS = LOSS._replace(name="rows", law="row_scale", counter="k", weight="q", tag="epsilon")
 ZERO = sp.S.Zero
 
 
@@ -52,16 +54,14 @@ class Elliptical(Side):
         return None if depth is None else self._informative.weight * depth
 
     def expect(self, formula: sp.Expr, c: sp.Symbol, tau: sp.Symbol, store: Store) -> sp.Expr:
-        if self._informative.weight != 1:
-            raise TheoryError("row_scale: means over the rows need scales that are never zero.")
-
         def at(scale: sp.Expr) -> sp.Expr:
             inner = named_like(c, abs(scale) * c), named_like(tau, scale**2 * tau)
             return self.inner.expect(formula, *inner, store)
 
-        return _average(at, sources_of(self.scale, ROWS, store, apart=True))
-
-    law = property(lambda self: self.inner.law)
+        mean = _average(at, sources_of(self._informative, ROWS, store, apart=True))
+        if blank := 1 - self._informative.weight:  # the residual of a zero row is its noise
+            mean += blank * self.inner.expect(formula.subs(V, DRAW), c, tau, store)
+        return mean
 
     def _around(self, inner: Side | None) -> Side | None:
         return inner and replace(self, inner=inner)
@@ -95,7 +95,8 @@ class Averaged(Envelope):
 
     def zero_residual(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr | None:
         """Only a loss that is not separable has one, and then every row has the same scale."""
-        scale = getattr(self.scales[0], "mean", sp.S.One)
+        first = self.scales[0]
+        scale = first.mean if isinstance(first, Normals) else sp.S.One
         return self.inner.zero_residual(
             named_like(c, abs(scale) * c), named_like(tau, scale**2 * tau)
         )

@@ -10,13 +10,16 @@ from derive.errors import InputError, TheoryError
 from derive.model.catalogue import square
 from derive.model.laws import Law
 from derive.model.symbols import TAU, C
+from derive.sides.cases import by_cases, cases_of
 from derive.sides.gaussian import Span
 from derive.sides.graph import graph_of
+from derive.sides.joint import Joint
 from derive.sides.mixture import second_moment, sources_of, tail_index
 from derive.sides.prox import X
 from derive.sides.scalar import DIRECTIONS, Cornered, Separable, constraint, no_limit
 from derive.sides.separable import Piecewise
 from derive.sides.side import VALUE, Envelope, Explicit, Hypothesis, Role, Side
+from derive.sides.signs import Signs
 from derive.sides.sources import Source
 from derive.sides.store import Store
 from numeric.terms import Named, Own, Root
@@ -55,6 +58,14 @@ class Norm(Side):
     def minimizers(self) -> Side:
         return Separable(constraint(ZERO, ZERO), self.law, self.role)
 
+    def _unless_zeroed(
+        self, mean: sp.Expr, formula: sp.Expr, c: sp.Symbol, tau: sp.Symbol, store: Store
+    ) -> sp.Expr:
+        """The formula's mean, given what it is while the prox is not zero in every coordinate."""
+        some_left = sp.Gt(self.envelope(store).zero_residual(c, tau), 0, evaluate=False)
+        zeroed = self.minimizers().expect(formula, c, tau, store)
+        return sp.Piecewise((mean, some_left), (zeroed, True), evaluate=False)
+
     def hypotheses(self) -> list[Hypothesis]:
         index = min(tail_index(self.law, d) if self.law else sp.oo for d in DIRECTIONS)
         if index <= 2:
@@ -86,12 +97,13 @@ class L2Side(Norm):
         return self.minimizers().conditions
 
     def _moment(self, store: Store) -> sp.Expr:
-        return second_moment(self.law and sources_of(self.law, self.role, store), self.role)
+        sources = sources_of(self.law, self.role, store) if self.law else None
+        return second_moment(sources, self.role)
 
     def size(self, store: Store) -> sp.Expr:
         return sp.powdenest(sp.sqrt(self._moment(store)), force=True) / sp.sqrt(self.role.count)
 
-    def envelope(self, store: Store) -> Envelope:
+    def envelope(self, store: Store) -> "Shrinking":
         moment, count = self._moment(store), self.role.count
         spread, size = sp.sqrt(C**2 + moment), sp.powdenest(sp.sqrt(moment), force=True)
         shrunk = (spread - size) / sp.sqrt(count) - TAU / (2 * count)
@@ -101,14 +113,11 @@ class L2Side(Norm):
 
     def expect(self, formula: sp.Expr, c: sp.Symbol, tau: sp.Symbol, store: Store) -> sp.Expr:
         """Every coordinate shrinks by the same factor, as under a quadratic."""
-        slack = self.envelope(store).zero_residual(c, tau)
-        assert slack is not None
-        step = Named("tautilde", tau / slack, positive=True)
-        shrunk = Separable(graph_of(square()), self.law, self.role).expect(formula, c, step, store)
-        zeroed = self.minimizers().expect(formula, c, tau, store)
-        return sp.Piecewise(
-            (shrunk, sp.Gt(slack, 0, evaluate=False)), (zeroed, True), evaluate=False
+        step = Named(
+            "tautilde", tau / abs(self.envelope(store).zero_residual(c, tau)), positive=True
         )
+        shrunk = Separable(graph_of(square()), self.law, self.role).expect(formula, c, step, store)
+        return self._unless_zeroed(shrunk, formula, c, tau, store)
 
     def tangent(self) -> Side:
         return self if self.least_at_law else Linear(1 / self.role.count, self.role)
@@ -143,8 +152,15 @@ class LinfSide(Norm):
         edge = sp.Max(*map(abs, self.known_law.support))
         return store.number(edge) / self.role.count if self.finite_at_law else ZERO
 
-    def envelope(self, store: Store) -> Envelope:
+    def envelope(self, store: Store) -> "Clipping":
         return Clipping(self.role, sources_of(self.known_law, self.role, store), self.size(store))
+
+    def expect(self, formula: sp.Expr, c: sp.Symbol, tau: sp.Symbol, store: Store) -> sp.Expr:
+        """The prox is a clip. Its level may lie anywhere among the formula's own switches."""
+        level = self.envelope(store).level(c, tau)
+        clip = Joint(constraint(-level, level), self.known_law, self.role, c, tau, store)
+        cases = cases_of(lambda signs: clip.expect(formula, signs), level, ZERO, Signs({}))
+        return self._unless_zeroed(by_cases(cases, level), formula, c, tau, store)
 
     def hypotheses(self) -> list[Hypothesis]:
         bounded = "the norm's subgradients have a bounded mean square"
@@ -173,14 +189,16 @@ class Clipping(Envelope):
         spans = [span for span in spans if span.lo != span.hi]
         return sp.Add(*(source.smoothed(spans, c) for source in self.sources))
 
-    def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+    def level(self, c: sp.Symbol, tau: sp.Symbol) -> Named:
         unknown = Own("theta", positive=True)
         root = Root(tau - self.role.count * self._clipped_off(unknown, c), unknown)
-        level = Named("theta", root, nonnegative=True)
+        return Named("theta", root, nonnegative=True)
+
+    def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        level = self.level(c, tau)
         inner = Piecewise(constraint(-level, level), self.role, self.sources, ())
-        return inner.combine(form, c, tau) + form.diff(VALUE) * (
-            level / self.role.count - self.size
-        )
+        norm = level / self.role.count - self.size
+        return inner.combine(form, c, tau) + form.diff(VALUE) * norm
 
     def zero_residual(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
         return self.role.count * self._clipped_off(ZERO, c) - tau
