@@ -16,8 +16,9 @@ class Check(Verdict):
 
     def __repr__(self) -> str:
         if self.counterexample is None:
-            where = f"at {len(self.samples)} sampled problems" if len(self.samples) > 1 else "here"
+            count = len(self.samples)
+            where = f"at {count} sampled problem{'s' * (count > 1)}" if self.samples[0] else "here"
             return f"The equation holds to {AGREEING} digits {where}."
         *given, (_, left), (_, right) = self.counterexample.items()
-        where = ", ".join(f"{name} = {value}" for name, value in given)
-        return f"The equation fails{f' at {where}' if where else ''}: {left} on the left, {right} on the right."
+        where = " at " + ", ".join(f"{name} = {value}" for name, value in given) if given else ""
+        return f"The equation fails{where}: {left} on the left, {right} on the right."
