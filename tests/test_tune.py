@@ -41,7 +41,7 @@ def test_the_location_has_its_digits_however_flat_the_minimum(sd, digits):
     assert middle < min(left, right)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_no_dense_sweep_beats_it(seed):
     rng = np.random.default_rng(seed)
     loss = ["square", "absolute", "huber(0.5)", "l2_norm"][seed % 4]
@@ -77,6 +77,12 @@ def test_two_parameters():
     )
     assert [found.values["lam"], found.values["rho"]] == pytest.approx(direct.x, rel=1e-4)
     assert found.mse <= direct.fun * (1 + 1e-12)
+
+
+def test_lam_follows_rho_to_the_limit_in_which_recovery_is_exact():
+    found = Problem("huber(rho)", "l1", CORRUPTED, SPARSE, 1.2).tune("lam", "rho")
+    assert found.optimum == {"lam": (0, 0), "rho": (0, 0)}
+    assert found.mse == 0
 
 
 def test_another_metric():

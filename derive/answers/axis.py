@@ -36,7 +36,8 @@ class Axis:
     @classmethod
     def of(cls, symbol: sp.Symbol, requirements: Iterable[Requirement]) -> "Axis":
         """The range that the requirements on this symbol alone leave it."""
-        lows, highs = [], []
+        lows: list[tuple[Fraction, bool]] = []
+        highs: list[tuple[Fraction, bool]] = []
         for requirement in requirements:
             if requirement.parameters != {symbol}:
                 continue

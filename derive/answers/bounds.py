@@ -1,18 +1,21 @@
 """What no convex loss can beat, from the Fisher information of the noise (Remark 5.3.3)."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import sympy as sp
 
 from derive.answers.axis import fraction, number
 from derive.answers.compiled import pair
-from derive.answers.roots import SCAN_BITS, Signed, brackets, root_between
+from derive.answers.roots import SCAN_BITS, Bracket, Signed, brackets, root_between
 from derive.answers.setting import failing, require_values
 from derive.answers.solve import bits_of
 from derive.errors import InputError, TheoryError
 from derive.model import catalogue
+from derive.model.components import Normal
 from derive.model.functions import Unspecified
 from derive.model.laws import Law
 from derive.model.statement import Model
@@ -36,8 +39,18 @@ def information(noise: Law, spread: sp.Expr, store: Store) -> sp.Expr:
     sources = sources_of(noise, LOSS, store)
     density = Named("q", sp.Add(*(source.density(V, spread) for source in sources)), positive=True)
     marks = [mark for source in sources for mark in source.features(spread)]
+    marks += _troughs(noise, spread)
     lo, hi = noise.support if spread == 0 else (-sp.oo, sp.oo)
     return Quadrature(Slope(density, V) ** 2 / density, V, lo, hi, V, marks)
+
+
+def _troughs(noise: Law, spread: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Where one normal mode gives way to the next, and how fast: the score changes sign there."""
+    modes = sorted((c.mean, c.variance, w) for w, c in noise.terms if isinstance(c, Normal) and w)
+    widest = {mean: (sp.sqrt(spread**2 + variance), weight) for mean, variance, weight in modes}
+    for (a, (s, v)), (b, (t, w)) in pairwise(widest.items()):
+        width = s * t / (b - a + s + t)
+        yield (a * t + b * s) / (s + t) + width * sp.log(v * t / (w * s)), width
 
 
 def lower_bound(model: Model, weak: bool, digits: int | None) -> Any:
@@ -113,10 +126,9 @@ class _Inequality:
             alpha /= 256
         return alpha
 
-    def _root_in_doubles(self, bracket: tuple[Any, ...]) -> Fraction | None:
+    def _root_in_doubles(self, bracket: Bracket) -> Fraction | None:
         """Nested integrals are dear in Arb. This is the root, if doubles can vouch for it."""
-        a, b, fa, fb = bracket
-        root = root_between(lambda alpha: self._margin(alpha, SCAN_BITS), a, b, fa, fb, 46)
+        root = root_between(lambda alpha: self._margin(alpha, SCAN_BITS), *bracket, 46)
         for side in (-1, 1):
             alpha = root * (1 + side * DOUBLE_SLACK)
             margin = side * self._margin(alpha, SCAN_BITS) * float(1 - self._share)

@@ -16,6 +16,7 @@ SIMPLE = 10**6  # the largest denominator of a root that is recognized as a frac
 
 # At a value and to some bits: a number whose absolute error is 2^-bits, or None if it is undefined.
 Margin = Callable[[Fraction, int], Any]
+Bracket = tuple[Fraction, Fraction, Any, Any]  # two ends, and the margin at each
 
 
 @dataclass
@@ -64,8 +65,8 @@ def roots(margin: Margin, grid: Iterable[Fraction], bits: int) -> Iterator[Fract
         yield root_between(Signed(margin, bits, 4 * bits), *bracket, bits)
 
 
-def brackets(margin: Margin, grid: Iterable[Fraction]) -> Iterator[tuple[Any, ...]]:
-    """(a, b, fa, fb) around each sign change, the pairs that hide between two points among them."""
+def brackets(margin: Margin, grid: Iterable[Fraction]) -> Iterator[Bracket]:
+    """A bracket around each sign change, the pairs that hide between two points among them."""
 
     def rough(x: Fraction) -> Any:
         return Signed(margin, SCAN_BITS, SCAN_BITS)(x)

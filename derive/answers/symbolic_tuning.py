@@ -24,23 +24,28 @@ def best_value(
     Elimination gives the candidates. `numerically(k)` tunes the k-th of some sample problems, and
     returns its parameters, the optimum and the error; a candidate has to agree with them all.
     """
-    found, samples = derived.closed_form, None
-    if found is not None and found.mse.has(KAPPA):
-        samples = [numerically(k) for k in range(SAMPLES)]
-        constraint = without_aliases(derived.system.equations[1])
-        kappa = relevant_factor(constraint.lhs - constraint.rhs, KAPPA).as_expr()
-        mse = sp.cancel(found.mse)
-        along = mse.diff(symbol) * kappa.diff(KAPPA) - mse.diff(KAPPA) * kappa.diff(symbol)
-        best = _matching(along, kappa, symbol, [(values, at) for values, at, _ in samples])
-        if best is not None:
-            error = sp.Dummy(positive=True)
-            miss, kappa = (e.xreplace({symbol: best}) for e in (error - mse, kappa))
-            least = _matching(miss, kappa, error, [(values, value) for values, _, value in samples])
-            if least is not None:
-                return best, least
-    raise TheoryError(
+    no_formula = TheoryError(
         f"tune: the best {symbol} has no formula here. Give values to the other parameters."
     )
+    found = derived.closed_form
+    if found is None or not found.mse.has(KAPPA):
+        raise no_formula
+    constraint = without_aliases(derived.system.equations[1])
+    if (polynomial := relevant_factor(constraint.lhs - constraint.rhs, KAPPA)) is None:
+        raise no_formula
+    samples = [numerically(k) for k in range(SAMPLES)]
+    kappa, mse = polynomial.as_expr(), sp.cancel(found.mse)
+    # The derivative of mse along the curve on which kappa's equation holds.
+    along = mse.diff(symbol) * kappa.diff(KAPPA) - mse.diff(KAPPA) * kappa.diff(symbol)
+    best = _matching(along, kappa, symbol, [(values, at) for values, at, _ in samples])
+    if best is None:
+        raise no_formula
+    error = sp.Dummy(positive=True)
+    miss, kappa = (e.xreplace({symbol: best}) for e in (error - mse, kappa))
+    least = _matching(miss, kappa, error, [(values, value) for values, _, value in samples])
+    if least is None:
+        raise no_formula
+    return best, least
 
 
 def _matching(

@@ -269,5 +269,7 @@ class Line:
                     return found._replace(value=MP.zero)
                 if abs(found.value - previous.value) <= MP.ldexp(found.value, 4 - self.bits):
                     return found
+            if found.value > previous.value:
+                break
             previous = found
-        raise Unconverged(f"the error keeps changing as {self.name} nears {float(limit):g}")
+        raise Unconverged(f"the error does not settle as {self.name} nears {float(limit):g}")

@@ -42,7 +42,7 @@ def scan(
                 try:
                     found[x] = value(x)
                 except ConvergenceError:
-                    if len(seen) < 3:
+                    if len(seen) < 3 or tied(min(found.values()), max(found.values())):
                         raise
                     break
             seen.append(found[x])
@@ -56,7 +56,8 @@ def has_settled(values: list[Any]) -> bool:
 
 def is_settling_high(values: list[Any]) -> bool:
     a, b, c = values[-3:]
-    return bool(abs(c - b) <= abs(b - a) and 100 * abs(c - b) < c - min(values))
+    excess = c - min(values)
+    return bool(abs(c - b) <= abs(b - a) and excess > max(100 * abs(c - b), c / 1000))
 
 
 def has_soared(values: list[Any]) -> bool:
