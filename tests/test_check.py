@@ -105,6 +105,7 @@ def test_a_problem_with_every_value_is_one_sample():
         ("kapa = 1", "Did you mean kappa"),
         ("G = 1", "inside E"),
         ("prox_l(alpha, kappa) = 1", "inside E"),
+        (r"\sqrt[3]{\kappa} = 1", "as a power"),
         ("1/2κ = 1", "two ways"),
         (r"\frac{1}{2 = 1", "equation"),
         ("sqrt(delta - 1) = 1", "no real value"),

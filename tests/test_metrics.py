@@ -188,6 +188,21 @@ def test_linf_norm_clips_the_residual():
     assert solution.expect("abs(residual) < 0.5") == close(inside, 1e-9)
 
 
+def test_linf_norm_clips_the_estimate_wherever_its_level_lies():
+    rng = np.random.default_rng(0)
+    x0, h = rng.uniform(-1, 2, 400_000), rng.normal(size=400_000)
+    for lam in (0.02, 0.5):
+        solution = Problem(
+            "square", "linf_norm", "normal(0, 0.5)", "uniform(-1, 2)", 2, lam
+        ).solve()
+        x, t = x0 + solution.beta / solution.nu * h, lam / solution.nu
+        level = optimize.brentq(lambda a, x, t: np.maximum(abs(x) - a, 0).mean() - t, 0, 9, (x, t))
+        xhat = x.clip(-level, level)
+        assert solution.l1_error == pytest.approx(abs(xhat - x0).mean(), rel=0.005)
+        found = solution.expect("xhat > 1.5 or xhat > x0")
+        assert found == pytest.approx(((xhat > 1.5) | (xhat > x0)).mean(), rel=0.005)
+
+
 def test_group_l1_against_sampled_blocks():
     signal = "0.5*point(0) + 0.25*normal(1, 2) + 0.25*point(2)"
     solution = LASSO.replace(regularizer="group_l1(3)", signal=signal).solve()

@@ -1,4 +1,4 @@
-r"""An equation as it stands in a draft, in LaTeX or Unicode, respelt for the reader of formulas."""
+"""An equation as it stands in a draft, in LaTeX or Unicode, respelt for the reader of formulas."""
 
 import re
 import unicodedata
@@ -37,6 +37,8 @@ def sides_of(text: str) -> list[str]:
 
 
 def _from_latex(text: str) -> str:
+    if re.search(r"\\sqrt\s*\[", text):  # it would pass for a product
+        raise InputError("write a higher root as a power, as in x^(1/3).")
     text = re.sub(r"&\s*=|=\s*&", "=", re.sub(DECORATION, " ", text))
     text = re.sub(r"_\s*(\*|\\star|\\ast|\{\s*(\*|\\star|\\ast)\s*\})", " ", text)  # alpha_*
     text = re.sub(r"\^\s*(\\prime|\{(\\prime)+\})", lambda m: "'" * m[0].count("prime"), text)
