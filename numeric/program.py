@@ -127,10 +127,11 @@ class Effort:
     goal: int = 0  # in integrals, against ill conditioning
     calls: int = 0
 
-    def increase(self, missing: float, attempt: int) -> None:
+    def increase(self, missing: float, attempt: int, stalled: bool) -> None:
+        """With no digit known, cancellation is the likely cause, unless more bits did nothing."""
         step = int(min(missing + 16, 2 * self.bits + 96))
         self.bits += step
-        self.goal += min(step, 16 * attempt) if missing < inf else 0
+        self.goal += min(step, 16 * attempt) if missing < inf or stalled else 0
 
     def relax(self) -> None:
         """Lets a search that has left a hard region get cheap again."""
@@ -220,8 +221,10 @@ class Program:
         """The outputs as balls, at a precision raised from `bits` until none is `missing`."""
         effort, reason = effort or Effort(), "cancellation takes more digits than the limit allows"
         attempt = 0
+        balls: list[arb] = []
         while effort.bits <= (MAX_EXTRA_WITH_ARRAYS if self.needs_arrays else MAX_EXTRA):
             precision = round_up(bits + GUARD + effort.bits)
+            before = balls
             try:
                 balls = self.in_balls(point, inputs, precision, bits + 10 + effort.goal)
                 with working(precision):
@@ -231,8 +234,13 @@ class Program:
             if lack <= 0:
                 return balls
             attempt += 1
-            effort.increase(lack, attempt)
+            stalled = balls is not before and any(map(_stalled, before, balls))
+            effort.increase(lack, attempt, stalled)
         raise Unconverged(reason)
+
+
+def _stalled(before: arb, after: arb) -> bool:
+    return bool(after.is_finite() and after.contains(0) and after.rad() > before.rad() / 1024)
 
 
 def round_up(bits: int) -> int:

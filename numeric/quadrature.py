@@ -16,6 +16,7 @@ import numpy as np
 from numeric.errors import Unconverged
 
 FIRST_LEVEL = 2  # a step of 1/4
+DOUBLE_BITS = 53
 MAX_PANELS = 600
 FEW_FEATURES = 12
 MAX_SPAN = 56  # in first-level steps: nodes as close as exp(-2e6) to an end
@@ -188,11 +189,20 @@ class Rule:
         panel.change = abs(self.arithmetic.midpoints((value - panel.value)[: self.checked]))
         size = panel.size / 2 + self.arithmetic.magnitudes(terms[:, : self.checked]).sum(axis=0)
         panel.value, panel.size = value, self.arithmetic.magnitudes(size)
-        # A small change that has stopped shrinking is rounding noise: more nodes will not help.
-        now, before = (self._bits_above(c, panel.size).max() for c in (panel.change, last_change))
-        panel.settled = bool(before - 3 < now < self.arithmetic.goal - 20)
+        panel.settled = self._is_noise(panel, last_change)
         if panel.level == self.max_level:
             panel.median = self._median(panel, terms)
+
+    def _is_noise(self, panel: Panel, last_change: Any) -> bool:
+        """Whether the change is rounding, which more nodes will not help."""
+        now = self._bits_above(panel.change, panel.size)
+        if self.arithmetic.bits <= DOUBLE_BITS:  # then it is small, and has stopped shrinking
+            before = self._bits_above(last_change, panel.size).max()
+            return bool(before - 3 < now.max() < self.arithmetic.goal - 20)
+        value = panel.value[: self.checked]
+        radius = self.arithmetic.magnitudes(value - self.arithmetic.midpoints(value))
+        rounding = self._bits_above(radius, panel.size)
+        return panel.level > FIRST_LEVEL + 1 and bool((now < np.maximum(rounding + 4, -2)).all())
 
     def _median(self, panel: Panel, terms: np.ndarray) -> Any:
         """The node with half of the weight on each side, for the integral that is least settled."""

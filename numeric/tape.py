@@ -175,4 +175,7 @@ class Tape:
         return below if below is otherwise else self.node("select", left, right, below, otherwise)
 
     def total(self, terms: list[Node]) -> Node:
-        return sum(terms, self.zero)
+        """A long sum is taken by halves, so that the tape stays shallow."""
+        if len(terms) <= 16:
+            return sum(terms, self.zero)
+        return self.total(terms[: len(terms) // 2]) + self.total(terms[len(terms) // 2 :])

@@ -141,7 +141,7 @@ class Students(Source):
 
     heavy = True
 
-    def _mixed(self, body: sp.Expr, stretch: sp.Expr = sp.S.One) -> sp.Expr:
+    def _mixed(self, body: sp.Expr, stretch: sp.Expr = sp.S.One, *marks: Feature) -> sp.Expr:
         half, omega = self.df / 2, MIXING
         if self.df == 1:
             front, pdf = sp.S(2), phi(omega)
@@ -153,13 +153,9 @@ class Students(Source):
             )
             pdf = omega ** (self.df - 1) * sp.exp(-half * omega**2)
         free, inside = _outside(body, (omega,))
-        marks = [(sp.S.One, 1 / sp.sqrt(self.df))]
-        return (
-            self.weight
-            * front
-            * free
-            * Quadrature(inside * pdf, omega, 0, sp.oo, stretch * omega, marks)
-        )
+        features = [(sp.S.One, 1 / sp.sqrt(self.df)), *marks]
+        integral = Quadrature(inside * pdf, omega, 0, sp.oo, stretch * omega, features)
+        return self.weight * front * free * integral
 
     @property
     def _given(self) -> Normals:
@@ -167,7 +163,10 @@ class Students(Source):
 
     def smoothed(self, spans: list[Span], c: sp.Expr, less: list[Span] | None = None) -> sp.Expr:
         body = self._given.smoothed(spans, c, less)
-        return self._mixed(body) if body != 0 else ZERO
+        # A knot far from the centre, or a wide c, is felt where omega is small.
+        reach = sp.Add(c**2, *((span.hi - self.loc) ** 2 for span in spans[:-1]))
+        omega = 1 / sp.sqrt(1 + reach / (32 * self.scale) ** 2)
+        return self._mixed(body, sp.S.One, (omega, omega)) if body != 0 else ZERO
 
     def density(self, x: sp.Expr, c: sp.Expr) -> sp.Expr:
         if c == 0:
