@@ -21,7 +21,6 @@ from derive.answers.tuning_scan import (
     STRIDE,
     VANISHED,
     Scan,
-    has_settled,
     has_soared,
     is_settling_high,
     scan,
@@ -128,9 +127,9 @@ class Line:
         return regions(self.goal.along(self.name, self.fixed), bits)[0]
 
     def _scan(self) -> Scan:
-        grid, stops = self._grid, [has_settled]
+        grid, stops = self._grid, []
         if not self.goal.is_thorough:  # only lam: in delta, an error can soar and come down again
-            stops += [is_settling_high, has_soared] if self.name == "lam" else [is_settling_high]
+            stops = [is_settling_high, has_soared] if self.name == "lam" else [is_settling_high]
         values = scan(self._value, grid, self.goal.at_once(self.fixed, self.name, grid), stops)
         more = set(worth_adding(values, grid)) if self.depth else set()
         if any(found.regime != Regime.INTERIOR for found in self.solved.values()):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from math import inf
 from typing import Any
 
@@ -27,31 +27,43 @@ def scan(
     known: Mapping[int, float],
     stops: Sequence[Callable[[list[Any]], bool]],
 ) -> Scan:
-    """The `known` values, and others outwards from the best of them until one of the `stops`.
+    """The `known` values, and others outwards from the best of them until they settle.
 
-    Far points are the slowest to solve. One that cannot be solved ends the scan on its side.
+    Far points are the slowest to solve, so any of the `stops` ends the scan on its side too, and
+    so does a point that cannot be solved.
     """
     found = {grid[k]: y for k, y in known.items()}
     start = min(known, key=known.__getitem__, default=len(grid) // 2)
-    for indices in (range(start, len(grid), STRIDE), range(start, -1, -STRIDE)):
+
+    def varies() -> bool:
+        finite = [y for y in found.values() if y < inf]
+        return bool(finite) and not tied(min(finite), max(finite))
+
+    def is_over(seen: list[Any]) -> bool:
+        if len(seen) < 3 or seen[-1] == inf:
+            return False
+        settled = all(tied(y, seen[-1]) for y in seen[-3:]) and varies()
+        return settled or seen[-1] < VANISHED or any(stop(seen) for stop in stops)
+
+    def walk(points: Sequence[Fraction]) -> Iterator[None]:
         seen: list[Any] = []
-        for x in (grid[k] for k in indices):
+        for x in points:
             if x not in found:
-                if len(seen) >= 3 and seen[-1] < inf and any(stop(seen) for stop in stops):
-                    break
+                if is_over(seen):
+                    return
                 try:
                     found[x] = value(x)
                 except ConvergenceError:
-                    if len(seen) < 3 or tied(min(found.values()), max(found.values())):
+                    if len(seen) < 3 or not varies():
                         raise
-                    break
+                    return
             seen.append(found[x])
+            yield
+
+    # In step, since the start may lie far out on a level tail.
+    for _ in zip_longest(walk(grid[start::STRIDE]), walk(grid[start::-STRIDE])):
+        pass
     return found
-
-
-def has_settled(values: list[Any]) -> bool:
-    level = all(tied(value, values[-1]) for value in values[-3:])
-    return values[-1] < VANISHED or (level and not tied(values[0], values[-1]))
 
 
 def is_settling_high(values: list[Any]) -> bool:
