@@ -124,6 +124,7 @@ def derive(**given: Any) -> None:
 @click.option("--metric", "metrics", multiple=True, help="Also a named metric, such as fdp.")
 @click.option("--expect", multiple=True, metavar="FORMULA", help="Also the mean of a formula.")
 @click.option("--as", "convention_out", metavar="CONVENTION", help="Also in another's names.")
+@click.option("--n-features", type=int, help="The number of unknowns, for --as sklearn.")
 @output_options
 def solve(
     digits: int | None,
@@ -131,6 +132,7 @@ def solve(
     metrics: Names,
     expect: Names,
     convention_out: str | None,
+    n_features: int | None,
     **given: Any,
 ) -> None:
     """The error, to any number of digits."""
@@ -139,9 +141,8 @@ def solve(
     extras = {name: solution.metric(name) for name in metrics}
     extras |= {f"E[{formula}]": solution.expect(formula) for formula in expect}
     if convention_out:
-        extras |= {
-            f"{convention_out}.{k}": v for k, v in solution.in_convention(convention_out).items()
-        }
+        translated = solution.in_convention(convention_out, n_features)
+        extras |= {f"{convention_out}.{name}": value for name, value in translated.items()}
     show(solution, extras=extras, **given)
 
 

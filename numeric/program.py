@@ -79,6 +79,8 @@ def _convert(item: Any, arithmetic: Any) -> Any:
     if isinstance(item, float | Fraction):
         return arithmetic.number(item)
     if isinstance(item, tuple):
+        if len(item) > BULK_ROWS and not hasattr(arithmetic, "array"):
+            return None  # a program that reads it needs arrays
         rows = [[_convert(entry, arithmetic) for entry in row] for row in item]
         return arithmetic.array(rows) if len(rows) > BULK_ROWS else rows
     if isinstance(item, sp.Rational):

@@ -119,7 +119,8 @@ class Rule:
     def _bits_above(self, small: Any, size: Any) -> np.ndarray:
         """log2(small / size) + goal, as floats: positive where `small` matters."""
         empty = np.asarray(size == 0, dtype=bool)
-        ratio = np.where(small == 0, 1, small) / np.where(empty, 1, size)
+        one = self.arithmetic.array([1.0])[0]  # Arb's functions crash on a plain number
+        ratio = np.where(small == 0, one, small) / np.where(empty, one, size)
         bits = np.asarray(self.arithmetic.functions["log"](ratio)).astype(float) / log(2)
         return np.where(small == 0, -np.inf, bits + self.arithmetic.goal)
 

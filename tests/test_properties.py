@@ -9,9 +9,12 @@ import mpmath
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sympy import Piecewise
 
 from derive import InputError, Problem, huber, l1, normal, point
 from derive.answers import compiled
+from numeric.program import Inputs, Program
+from numeric.terms import Own, Quadrature
 from tests import random_problems
 from tests.common import OUTLIERS, REFERENCE, SPARSE, relative_error
 
@@ -68,7 +71,8 @@ def test_the_bound_39(loss, scale, excess):
     assert solution.mse > 0.4 / excess * scale**2
 
 
-@pytest.mark.parametrize("seed", range(1000, 1060))
+# The first five have integrands with faint features, or with heavy cancellation.
+@pytest.mark.parametrize("seed", [469, 479, 482, 614, 811, *range(1008, 1060)])
 def test_random_problems(seed):
     assert random_problems.check(seed)
 
@@ -182,3 +186,21 @@ def test_a_change_overrides_default_values():
     assert problem.replace(loss="square", lam=3).solve().mse == expected
     with pytest.raises(InputError, match="given twice"):
         Problem("square", "ridge", lam=2, values={"lam": 1})
+
+
+def test_an_integrand_that_is_zero_throughout():
+    v, a = Own("v", real=True), Own("a", positive=True)
+    integral = Quadrature(Piecewise((v, v > a), (0, True)), v, 0, 1, v, [])
+    assert Program.of([integral], [a]).in_balls((), Inputs([2.0]), 128, 60) == [0]
+
+
+def test_a_fourth_moment_under_laplace_noise():
+    """With a quartic loss the cost is E loss(residual) - E Z^4, and E Z^4 is 24."""
+    solution = Problem("v^4", "none", "laplace(0, 1)", delta=2).solve()
+    assert solution.cost == pytest.approx(2 * (solution.expect("residual^4") - 24), rel=1e-10)
+
+
+def test_singular_values_are_not_taken_for_entries():
+    solution = Problem("square", "nuclear_norm", "normal(0, 1)", "point(1)", 2, 0).solve()
+    with pytest.raises(InputError, match="signal"):
+        solution.expect("x0^4")

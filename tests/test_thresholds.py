@@ -108,3 +108,10 @@ def test_a_crossing_next_to_a_threshold():
     squares = Problem("square", "none", "normal(0, 1)")
     expected = optimize.brentq(lambda d: lad.solve(delta=d).mse - 1 / (d - 1), 1.1, 1.4898)
     assert lad.crossings(squares, "delta") == pytest.approx([expected], rel=1e-10)
+
+
+def test_a_crossing_in_a_name_that_one_problem_lacks():
+    noise = "0.9*normal(0, 1) + 0.1*normal(0, 10)"
+    huber, lad = (Problem(loss, "none", noise, delta=4) for loss in ("huber(rho)", "l1"))
+    [rho] = huber.crossings(lad, "rho")
+    assert huber.solve(rho=rho).mse == pytest.approx(lad.solve().mse, rel=1e-10)

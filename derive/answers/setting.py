@@ -15,7 +15,7 @@ from derive.errors import ConvergenceError, InputError, MissingValue, about, nea
 from derive.model import catalogue, laws
 from derive.model.arguments import as_number
 from derive.model.exact import exact, plain, shown
-from derive.model.functions import Unspecified
+from derive.model.functions import NuclearNorm, Unspecified
 from derive.model.parametric import Parametric
 from derive.model.spelling import name_of
 from derive.model.statement import ZERO_PLUS, Model, as_weight
@@ -162,7 +162,10 @@ def setting(model: Model, values: Mapping[str, Any], title: str | None = None) -
     """Gives a model its values, drops what does not affect the answer, and checks the rest."""
     model, read = with_values(model, values)
     given = tuple((name, value) for name, value in read.items() if name not in WEIGHTS)
-    result = Setting(essential(model, read), given, title, model.signal)
+    needed = essential(model, read)
+    # Without the nuclear norm, a law of singular values would be taken for that of the entries.
+    lost = isinstance(model.regularizer, NuclearNorm) and needed.regularizer != model.regularizer
+    result = Setting(needed, given, title, None if lost else model.signal)
     result.hypotheses  # noqa: B018 (it refuses a problem whose error has no limit)
     return result
 

@@ -137,6 +137,7 @@ def _quick(
     guard, inputs = family.guard.in_arrays(Inputs([]))[0], len(family.leading)
     interpolates = sides.compiled.zero_residual
 
+    @np.errstate(all="ignore")
     def solve(values: Sequence[np.ndarray]) -> list[np.ndarray]:
         results = guard(*values)
         leading = [np.broadcast_to(results[0], len(values[0])), *results[1:inputs]]

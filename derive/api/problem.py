@@ -171,7 +171,9 @@ class Problem(Statement):
             raise InputError(f"other: expected a Problem, not {type(other).__name__}.")
         own = [{k: v for k, v in values.items() if p._knows(k)} for p in (self, other)]
         own[0] |= {k: v for k, v in values.items() if k not in own[1]}
-        first, second = self._family([name], own[0]), other._family([name], own[1])
+        # One error may be a constant. If neither problem has the name, the first says so.
+        first = self._family([name] * (self._knows(name) or not other._knows(name)), own[0])
+        second = other._family([name] * other._knows(name), own[1])
         digits = checked_digits(digits)
         return [handed_over(x, digits) for x in crossings(first, second, bits_of(digits))]
 

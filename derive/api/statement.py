@@ -129,7 +129,7 @@ class Statement:
             )
         return names.get(name, name)
 
-    def _knows(self, key: str) -> bool:
+    def _knows(self, key: Any) -> bool:
         return self._name(key) in names_of(self._model)
 
     def _named(self, values: dict[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from derive.sides.graph import Arc, Graph
 from derive.sides.marginal import (
     DRAW,
     apart_from_atoms,
-    has_closed_form,
     heavy_tails,
     marginal_mean,
     resolved,
@@ -130,8 +129,7 @@ class Joint:
         """One source's share, if the pieces stay put as the draw varies and x alone will do."""
         parts = cases[0].result
         fixed = len(cases) == 1 and not any(sp.Tuple(s.lo, s.hi).has(DRAW) for s, _ in parts)
-        closed = has_closed_form(source, (h for segment, h in parts if not segment.arc))
-        if fixed and closed and not any(h.has(DRAW) for _, h in parts):
+        if fixed and not any(h.has(DRAW) for _, h in parts):
             return self._smoothed(source, parts, {})
         if fixed and isinstance(source, Normals) and all(h.is_polynomial(DRAW) for _, h in parts):
             one = replace(source, weight=ONE, table=None)

@@ -1,7 +1,5 @@
 """The mean of a piecewise formula in a draw from the noise or the signal alone."""
 
-from collections.abc import Iterable
-
 import sympy as sp
 
 from derive.model.components import Normal
@@ -15,7 +13,7 @@ from derive.sides.pieces import Piece, Splitter
 from derive.sides.prox import X
 from derive.sides.side import Role
 from derive.sides.signs import Signs
-from derive.sides.sources import Exponentials, Normals, Source
+from derive.sides.sources import Normals, Source
 from derive.sides.store import Store
 from numeric.terms import Own
 
@@ -36,8 +34,7 @@ def marginal_mean(formula: sp.Expr, law: Law, role: Role, store: Store, signs: S
         ]
         if all(span.formula == 0 for span in spans):
             continue
-        closed = has_closed_form(source, (span.formula for span in spans))
-        total += source.plain(spans) if closed else Source.plain(source, spans)
+        total += source.plain(spans)
     return total
 
 
@@ -68,8 +65,3 @@ def apart_from_atoms(law: Law, cuts: list[sp.Expr]) -> tuple[dict[sp.Expr, sp.Ex
 
 def heavy_tails(law: Law) -> list[int]:
     return [direction for direction in (-1, 1) if tail_index(law, direction) != sp.oo]
-
-
-def has_closed_form(source: Source, formulas: Iterable[sp.Expr]) -> bool:
-    """The formulas for exponential laws stop at the degree that an envelope has, which is two."""
-    return not isinstance(source, Exponentials) or all(h.diff(X, 3) == 0 for h in formulas)

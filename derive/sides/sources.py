@@ -245,7 +245,7 @@ class Uniforms(ClosedForm):
 class Exponentials(ClosedForm):
     """loc plus an exponential variable in one direction, or in either with equal probability.
 
-    With scale b, E h(x + X) is h + b h' + b^2 h'' at x, plus a decaying term for each knot ahead.
+    With scale b, E h(x + X) is h + b h' + b^2 h'' + ... at x, and a decaying term per knot ahead.
     """
 
     loc: sp.Expr
@@ -263,9 +263,10 @@ class Exponentials(ClosedForm):
 
     def _add(self, combination: Combination, spans: list[Span]) -> None:
         share, averages = sp.Rational(1, len(self.directions)), [ZERO] * len(spans)
+        orders = range(max(3, *(sp.degree(span.formula, X) + 1 for span in spans)))
         for sign in self.directions:
             series = [
-                sp.Add(*((sign * self.scale) ** k * s.formula.diff(X, k) for k in range(3)))
+                sp.Add(*((sign * self.scale) ** k * s.formula.diff(X, k) for k in orders))
                 for s in spans
             ]
             averages = [total + share * q for total, q in zip(averages, series, strict=True)]
