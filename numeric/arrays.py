@@ -127,6 +127,7 @@ class BallArrays:
 
     bits: int
     goal: int  # the relative accuracy of integrals, in bits
+    shift: int | None = None  # if given, an integral is moved by this many errors, not widened
 
     @property
     def functions(self) -> Functions:
@@ -151,7 +152,8 @@ class BallArrays:
         # An inner integral's error is noise to the outer rule, so it has to be smaller.
         rule = replace(self, goal=self.goal + 20) if domain[-1] else self
         values, errors = quadrature.integrate(rule, body, checked, *domain)
-        values[:checked] += errors * arb(0, 1)
+        widened = self.shift is None or domain[-1]
+        values[:checked] += errors * arb(0, 1) if widened else self.midpoints(errors) * self.shift
         return values, errors
 
     def root(self, body: Body) -> arb:

@@ -127,12 +127,14 @@ class Effort:
 
     bits: int = 0  # against cancellation
     goal: int = 0  # in integrals, against ill conditioning
+    lost: bool = False  # whether a second attempt still gave no digit
     calls: int = 0
 
     def increase(self, missing: float, attempt: int, stalled: bool) -> None:
         """With no digit known, cancellation is the likely cause, unless more bits did nothing."""
         step = int(min(missing + 16, 2 * self.bits + 96))
         self.bits += step
+        self.lost |= missing == inf and attempt > 1
         self.goal += min(step, 16 * attempt) if missing < inf or stalled else 0
 
     def relax(self) -> None:
@@ -150,10 +152,9 @@ class Program:
     ) -> None:
         self.source = source(inputs, outputs, fixed)
         self._code = compile(self.source, "<generated>", "exec")
-        self.needs_arrays = any(
-            isinstance(node.data, Loop) and node.data.kind != "rows"
-            for node in outputs[0].tape.behind(outputs)
-        )
+        loops = {n.data for n in outputs[0].tape.behind(outputs) if isinstance(n.data, Loop)}
+        self.needs_arrays = any(loop.kind != "rows" for loop in loops)
+        self._integrals = sum(loop.kind == "integral" for loop in loops)
         self._bound = lru_cache(maxsize=32)(self._bind)
 
     @classmethod
@@ -198,7 +199,9 @@ class Program:
         with working(bits):
             return self._bound(Mpmath(bits))(*point, *inputs.convert(Mpmath(bits)))
 
-    def in_balls(self, point: Sequence[Any], inputs: Inputs, bits: int, goal: int) -> list[arb]:
+    def in_balls(
+        self, point: Sequence[Any], inputs: Inputs, bits: int, goal: int, shift: int | None = None
+    ) -> list[arb]:
         with working(bits):
             if not self.needs_arrays:
                 return list(
@@ -208,9 +211,18 @@ class Program:
 
             from numeric.arrays import BallArrays
 
-            arithmetic = BallArrays(bits, goal)
+            arithmetic = BallArrays(bits, goal, shift)
             with np.errstate(all="ignore"):
                 return list(self._bound(arithmetic)(*map(arb, point), *inputs.convert(arithmetic)))
+
+    def _by_shifting(self, point: Sequence[Any], inputs: Inputs, bits: int, goal: int) -> list[arb]:
+        """The same, with the effect of the integrals' errors measured by moving them.
+
+        As a radius, one integral's error can swamp the far tail of a later one at any precision.
+        """
+        still, moved = (self.in_balls(point, inputs, bits, goal, shift) for shift in (0, 4))
+        with working(bits):
+            return [a + (b.mid() - a.mid()) * arb(0, 1) for a, b in zip(still, moved, strict=True)]
 
     def enclose(
         self,
@@ -227,8 +239,9 @@ class Program:
         while effort.bits <= (MAX_EXTRA_WITH_ARRAYS if self.needs_arrays else MAX_EXTRA):
             precision = round_up(bits + GUARD + effort.bits)
             before = balls
+            evaluate = self._by_shifting if effort.lost and self._integrals > 1 else self.in_balls
             try:
-                balls = self.in_balls(point, inputs, precision, bits + 10 + effort.goal)
+                balls = evaluate(point, inputs, precision, bits + 10 + effort.goal)
                 with working(precision):
                     lack = missing(balls)
             except BREAKDOWNS as error:

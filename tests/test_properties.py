@@ -72,7 +72,7 @@ def test_the_bound_39(loss, scale, excess):
 
 
 # The first five have integrands with faint features, or with heavy cancellation.
-@pytest.mark.parametrize("seed", [469, 479, 482, 614, 811, *range(1008, 1060)])
+@pytest.mark.parametrize("seed", [479, 482, 614, 811, 1223, *range(1008, 1060)])
 def test_random_problems(seed):
     assert random_problems.check(seed)
 
