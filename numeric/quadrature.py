@@ -103,7 +103,7 @@ class Rule:
                 return value, error
             for panel in todo:
                 if panel.level < self.max_level:
-                    self._refine(panel)
+                    self._refine(panel, size)
                 else:
                     seen, halves = (value[: self.checked], error + size / 2**20), _split(panel)
                     self._begin(halves, size)
@@ -181,7 +181,7 @@ class Rule:
         panel.value, panel.change = terms[first : last + 1].sum(axis=0), panel.size
         return True
 
-    def _refine(self, panel: Panel) -> None:
+    def _refine(self, panel: Panel, whole: Any) -> None:
         panel.level += 1
         terms = self._evaluate(panel)
         if not self._finite(terms).all():
@@ -192,7 +192,7 @@ class Rule:
         panel.value, panel.size = value, self.arithmetic.magnitudes(size)
         panel.settled = self._is_noise(panel, last_change)
         if panel.level == self.max_level:
-            panel.median = self._median(panel, terms)
+            panel.median = self._median(panel, terms, whole)
 
     def _is_noise(self, panel: Panel, last_change: Any) -> bool:
         """Whether the change is rounding, which more nodes will not help."""
@@ -205,16 +205,21 @@ class Rule:
         rounding = self._bits_above(radius, panel.size)
         return panel.level > FIRST_LEVEL + 1 and bool((now < np.maximum(rounding + 4, -2)).all())
 
-    def _median(self, panel: Panel, terms: np.ndarray) -> Any:
-        """The node with half of the weight on each side, for the integral that is least settled."""
-        worst = self._bits_above(panel.change, panel.size).argmax()
+    def _median(self, panel: Panel, terms: np.ndarray, whole: Any) -> Any:
+        """Where to cut: with half of the least settled integral's weight on each side."""
+        worst = self._bits_above(panel.change, whole).argmax()
         weights = self.arithmetic.magnitudes(
             terms[:, : self.checked].reshape(len(terms), -1)[:, worst]
         )
         running = self.arithmetic.midpoints(np.cumsum(weights))
-        return self.arithmetic.midpoints(
-            panel.nodes(self.arithmetic)[0][np.argmax(running > running[-1] / 2)]
-        )
+        x = panel.nodes(self.arithmetic)[0][np.argmax(running > running[-1] / 2)]
+        if panel.lo is not None and panel.hi is not None:
+            # A cut right beside an end would leave the rest as hard as the whole.
+            length, sqrt = panel.hi - panel.lo, self.arithmetic.functions["sqrt"]
+            for end, way in ((panel.lo, 1), (panel.hi, -1)):
+                if 0 < way * (x - end) < length / 2**30:
+                    return self.arithmetic.midpoints(end + way * sqrt(way * (x - end) * length))
+        return self.arithmetic.midpoints(x)
 
     def _error(self, panel: Panel) -> Any:
         if panel.lo is None or panel.hi is None:

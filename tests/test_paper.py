@@ -3,7 +3,7 @@
 import pytest
 import sympy as sp
 
-from derive import Problem
+from derive import Problem, latex
 from derive.sides.generic import E, Moreau, Prox
 
 alpha, beta, nu, kappa, tau_g, tau_h = sp.symbols("alpha beta nu kappa tau_g tau_h")
@@ -159,6 +159,8 @@ def test_44_47():
     expected = beta * sp.sqrt(delta) * spread.subs(c, alpha) - sigma_z * sp.sqrt(delta)
     expected += -alpha * tau_h / 2 - alpha * beta**2 / (2 * tau_h)
     assert same(derived.objective, expected + lam * F(alpha * beta / tau_h, alpha * lam / tau_h))
+    assert str(derived.constraints) == "(beta <= 1,)"
+    assert r"0 \le \beta \le 1" in latex(derived, part="objective")
 
 
 @pytest.mark.parametrize("loss", ["square", "3*v^2", "elastic_net(0)", "power(2)", "a*v^2"])

@@ -27,6 +27,7 @@ class Derivation(Result):
         "loss_envelope",
         "regularizer_envelope",
         "objective",
+        "constraints",
         "equations",
         "closed_form",
         "conditions",
@@ -70,6 +71,11 @@ class Derivation(Result):
     def objective(self) -> sp.Expr:
         """(3), already optimized over tau_h or tau_g where that has a closed form."""
         return self._publish(self._derived.saddle.with_envelopes(self._derived.minimax.objective))
+
+    @cached_property
+    def constraints(self) -> tuple[sp.Basic, ...]:
+        """What `objective` asks of its variables beyond their signs: beta <= 1 in (47)."""
+        return self._all(self._derived.minimax.constraints)
 
     @cached_property
     def full_objective(self) -> sp.Expr:

@@ -71,6 +71,8 @@ class LatexPrinter(MathPrinter):
         for factor in factors[1:]:
             if factor[0].isdigit():
                 gap = r" \cdot "
+            elif factor.startswith(r"\mathbf{1}"):
+                gap = r" \cdot " if text[-1].isdigit() else r"\,"
             elif factor.startswith((r"\mathbb", r"\varphi(", r"\Phi(", "e'", "L", "F")):
                 gap = "" if text.isdigit() else r"\,"
             else:

@@ -156,4 +156,4 @@ def _optimized(problem: Minimax, variable: sp.Symbol) -> Minimax | None:
 def _at_most(failed: sp.Basic) -> sp.Basic | None:
     """The closure of `not failed`, if it is a bound on beta."""
     ratio = sp.factor(failed.gts / failed.lts) if isinstance(failed, sp.Rel) else sp.S.Zero
-    return BETA / ratio >= BETA if (BETA / ratio).is_Rational else None
+    return sp.Le(BETA, BETA / ratio) if (BETA / ratio).is_Rational else None
