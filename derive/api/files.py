@@ -18,19 +18,20 @@ FilePath = str | os.PathLike[str]
 def read_toml(path: FilePath) -> dict[str, Any]:
     """A file's table, with every digit of its numbers."""
     try:
-        with about(str(path)):
-            limits.within(limits.FILE_SIZE, Path(path).stat().st_size, "the size in bytes")
-        return tomllib.loads(Path(path).read_text("utf-8-sig"), parse_float=Decimal)
+        with Path(path).open(encoding="utf-8-sig") as file, about(str(path)):
+            text = file.read(limits.FILE_SIZE + 1)
+            limits.within(limits.FILE_SIZE, len(text), "the number of characters")
+        return tomllib.loads(text, parse_float=Decimal)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None
     except InputError:
         raise
     except (ValueError, RecursionError, ArithmeticError) as error:
         raise InputError(
-            f"{path}: {error}. In TOML, a formula or a fraction goes in straight quotes, and a "
-            "decimal takes a point."
+            f"{path}: {error}. In TOML, a formula or a fraction goes in straight quotes, a "
+            "decimal takes a point, and a space cannot be a non-breaking one."
         ) from None
 
 
@@ -38,6 +39,8 @@ def read_toml(path: FilePath) -> dict[str, Any]:
 def replacing(path: FilePath) -> Iterator[Path]:
     """A temporary file that takes the path's place once the block has succeeded."""
     target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path}: it is not a regular file. Name one to write to.")
     try:
         with TemporaryDirectory(dir=target.parent, prefix=".spo-") as folder:
             yield Path(folder, target.name)

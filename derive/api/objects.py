@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self, TypeVar
 
 import sympy as sp
@@ -10,13 +10,14 @@ import sympy as sp
 from derive.answers import proximal
 from derive.answers.solve import bits_of
 from derive.api.numbers import checked_digits, handed_over
-from derive.errors import InputError, about
+from derive.errors import InputError, about, nearest
 from derive.export.symbolic import Publisher
 from derive.model import functions, laws, reader
 from derive.model.arguments import CATALOGUE, VARIABLE, as_formula, as_function, as_number, as_value
+from derive.model.exact import exact, shown
 from derive.model.parametric import positive
 from derive.model.spelling import name_of
-from derive.model.symbols import TAU, parameter
+from derive.model.symbols import TAU, V, parameter
 from derive.sides.graph import graph_of
 from derive.sides.prox import X
 from derive.sides.store import Store
@@ -48,7 +49,7 @@ class Held(Generic[Stated]):
     __array_ufunc__ = None  # so that a NumPy scalar times this comes here
 
     def _with(self, operation: Callable[[Any, Any], Any], other: Any) -> Self:
-        operand = as_value(unwrapped(other), VARIABLE)
+        operand = as_value(unwrapped(other), VARIABLE if isinstance(self, Function) else {})
         return type(self)(operation(self.stated, operand), symbols_in((self, other)))
 
     def __add__(self, other: Any) -> Self:
@@ -57,10 +58,23 @@ class Held(Generic[Stated]):
     def __radd__(self, other: Any) -> Self:
         return self if isinstance(other, int) and other == 0 else self + other  # for sum()
 
+    def __sub__(self, other: Any) -> Self:
+        return self._with(reader.minus, other)
+
+    def __rsub__(self, other: Any) -> Self:
+        return -self + other
+
+    def __neg__(self) -> Self:
+        return self * -1
+
+    def __pow__(self, exponent: Any) -> Self:
+        return self._with(reader.raised, exponent)
+
     def __mul__(self, factor: Any) -> Self:
         return self._with(reader.times, factor)
 
-    __rmul__ = __mul__
+    def __rmul__(self, factor: Any) -> Self:
+        return self * factor
 
     def __truediv__(self, divisor: Any) -> Self:
         return self._with(reader.divided, divisor)
@@ -72,12 +86,27 @@ class Held(Generic[Stated]):
 class Law(Held[laws.Law]):
     """A law of the noise or the signal. `w1*law1 + w2*law2` is a mixture."""
 
+    def __mul__(self, factor: Any) -> Self:
+        law = self.stated
+        if getattr(factor, "dtype", None) in ("float16", "float32"):
+            import numpy as np
+
+            law = replace(law, rounding=max(law.rounding, exact(np.finfo(factor.dtype).eps)))
+        return type(self)(law, self.symbols)._with(reader.times, factor)
+
 
 class Function(Held[functions.Function]):
     """A loss or a regularizer. Sums and positive multiples of scalar functions are functions."""
 
-    def __call__(self) -> Self:
-        return self
+    def __call__(self, argument: Any = None) -> Self:
+        """The function itself, or the function of a formula in v, as in huber(1)("v - 2")."""
+        if argument is None:
+            return self
+        inner = as_formula(argument, VARIABLE)
+        if not inner.has(V):
+            raise InputError(f"{self!r} takes no parameter. For its values, use .formula.")
+        label = f"({self!r})({shown(inner)})" if " " in repr(self) else f"{self!r}({shown(inner)})"
+        return type(self)(reader.applied(self.stated, inner, label), symbols_in((self, argument)))
 
     @property
     def formula(self) -> sp.Expr:
@@ -112,9 +141,7 @@ class Function(Held[functions.Function]):
             raise InputError(
                 f"{self!r} does not act on each coordinate alone, so it has no scalar prox."
             )
-        function = self.stated.given(
-            {parameter(name_of(k)): as_number(v) for k, v in values.items()}
-        )
+        function = self.stated.given(_values_for(self.stated, values))
         with about("x"):
             at = _argument(x)
         with about("tau"):
@@ -127,6 +154,18 @@ class Function(Held[functions.Function]):
         marks = {X: sp.Dummy(real=True), TAU: sp.Dummy(positive=True)}
         published = Publisher(Store(), function.parameters, self.symbols, marks)(formula)
         return published.xreplace({marks[X]: at, marks[TAU]: step})
+
+
+def _values_for(function: functions.Function, values: dict[str, Any]) -> dict[sp.Symbol, sp.Expr]:
+    read = {}
+    for key, given in values.items():
+        with about(key):
+            symbol = parameter(name_of(key))
+            if symbol not in function.parameters:
+                advice = nearest(key, map(str, function.parameters)) or " Leave it out."
+                raise InputError(f"{function.label} has no parameter of this name.{advice}")
+            read[symbol] = as_number(given)
+    return read
 
 
 def _argument(given: Any) -> sp.Expr:
@@ -162,7 +201,7 @@ def published(name: str) -> Any:
         return make()
     make.__name__ = make.__qualname__ = name
     make.__module__, make.__doc__ = "derive", f"{entry.usage}: {entry.build.__doc__}"
-    parameters = inspect.signature(entry.build).parameters.values()
+    parameters = entry.signature.parameters.values()
     bare = [p.replace(annotation=inspect.Parameter.empty) for p in parameters]
     make.__signature__ = inspect.Signature(bare)  # type: ignore[attr-defined]
     return make

@@ -131,7 +131,6 @@ def linf_norm() -> Function:
 
 def group_l1(size: sp.Expr) -> Function:
     """the sum of the 2-norms of blocks of this size"""
-    limits.within(limits.BLOCK_SIZE, size if size.is_number else 0, "group_l1: size")
     needs = (positive(size, "group_l1: size"),)
     return GroupL1(size, label=call_label("group_l1", size), requirements=needs)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from derive.model.parametric import Parametric
+from derive.model.parametric import Parametric, finite
 
 Interval = tuple[sp.Expr, sp.Expr]
 Notation = tuple[str, str, tuple[sp.Expr, ...]]  # LaTeX and text, with #k for the k-th argument
@@ -16,6 +16,11 @@ LINE: Interval = (-sp.oo, sp.oo)
 
 @dataclass(frozen=True)
 class Component(Parametric):
+    def __post_init__(self) -> None:
+        for name, value in self._fields():
+            if isinstance(value, sp.Expr):
+                finite(value, f"a law's {name}")
+
     @property
     @abstractmethod
     def notation(self) -> Notation: ...
@@ -103,6 +108,9 @@ class Density(Component):
     hi: sp.Expr
     normalize: bool
 
+    def __post_init__(self) -> None:
+        """Its limits may be infinite."""
+
     @property
     def notation(self) -> Notation:
         latex = r"\text{density } #0 \text{ on } (#1, #2)" + r"\text{, normalized}" * self.normalize
@@ -124,9 +132,10 @@ class Sample:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        same = isinstance(other, Sample) and self.values == other.values
+        if not isinstance(other, Sample):
+            return NotImplemented
         # 0.1 equals Fraction(0.1) in Python, but here they mean different numbers.
-        return same and self._types == other._types  # type: ignore[attr-defined]
+        return self.values == other.values and self._types == other._types
 
     @cached_property
     def _types(self) -> tuple[type, ...]:

@@ -6,7 +6,8 @@ from typing import ClassVar
 import sympy as sp
 
 from derive.errors import InputError
-from derive.model.exact import shown
+from derive.model import limits
+from derive.model.exact import bounded, shown
 from derive.model.parametric import Parametric, Requirement, positive
 from derive.model.symbols import V
 
@@ -88,6 +89,8 @@ class GroupL1(Function):
     def __post_init__(self) -> None:
         if self.size.is_number and not self.size.is_Integer:
             raise InputError(f"group_l1: size must be a whole number, not {shown(self.size)}.")
+        if self.size.is_number:
+            limits.within(limits.BLOCK_SIZE, self.size, "group_l1: size")
 
 
 @dataclass(frozen=True)
@@ -117,10 +120,13 @@ def as_scalar(value: Function | sp.Expr) -> Scalar:
     return value
 
 
-def add(left: Function | sp.Expr, right: Function | sp.Expr) -> Scalar:
-    a, b = as_scalar(left), as_scalar(right)
-    label = f"{a.label} + {b.label}".replace("+ -", "- ")
-    return Scalar(a.formula + b.formula, label=label, requirements=a.requirements + b.requirements)
+def add(*terms: Function | sp.Expr) -> Scalar:
+    parts = [as_scalar(term) for term in terms]
+    return Scalar(
+        bounded(sp.Add(*(part.formula for part in parts))),
+        label=" + ".join(part.label for part in parts).replace("+ -", "- "),
+        requirements=tuple(need for part in parts for need in part.requirements),
+    )
 
 
 def scale(factor: sp.Expr, function: Function) -> Scalar:

@@ -20,8 +20,9 @@ from derive.model.components import (
     Sample,
     Student,
     Uniform,
+    rational,
 )
-from derive.model.exact import shown
+from derive.model.exact import brief, built, shown, term_count
 from derive.model.parametric import (
     Parametric,
     Requirement,
@@ -32,7 +33,7 @@ from derive.model.parametric import (
 )
 
 ZERO, ONE = sp.S.Zero, sp.S.One
-ROUNDING = sp.Rational(1, 10**15)
+ROUNDING = sp.Rational(1, 10**15)  # how far arithmetic in doubles may move a weight
 DensityFormula = Annotated[sp.Expr, "density"]
 
 
@@ -43,6 +44,7 @@ class Law(Parametric):
     terms: tuple[tuple[sp.Expr, Component], ...]
     labels: tuple[str, ...] = field(compare=False)
     requirements: tuple[Requirement, ...] = ()
+    rounding: sp.Rational = field(default=ROUNDING, compare=False)  # more for narrower floats
 
     @property
     def label(self) -> str:
@@ -57,43 +59,58 @@ class Law(Parametric):
     @property
     def support(self) -> Interval:
         los, his = zip(*(component.support for _, component in self.terms), strict=True)
-        return sp.Min(*los), sp.Max(*his)
+        return built(sp.Min, *los), built(sp.Max, *his)
 
     def plus(self, other: "Law") -> "Law":
         terms = self.terms + other.terms
         limits.within(limits.COMPONENTS, len(terms), "the number of components")
-        return Law(terms, self.labels + other.labels, self.requirements + other.requirements)
+        requirements = self.requirements + other.requirements
+        rounding = max(self.rounding, other.rounding)
+        return Law(terms, self.labels + other.labels, requirements, rounding)
 
     def times(self, factor: sp.Expr) -> "Law":
+        if factor.is_Rational and -self.rounding < factor < 0:  # as 1 - 0.9 - 0.1 is
+            factor = ZERO
+        if factor == sp.pi:
+            raise InputError("pi is 3.14159..., so it cannot be a weight. Call the weight p.")
         terms = tuple((factor * weight, component) for weight, component in self.terms)
-        return Law(terms, self.labels, (*self.requirements, nonnegative(factor, "a weight")))
+        largest = max(term_count(weight) for weight, _ in terms)
+        limits.within(limits.TERMS, largest, "the number of terms in a weight")
+        requirements = (*self.requirements, nonnegative(factor, "a weight"))
+        return replace(self, terms=terms, requirements=requirements)
 
     def complete(self) -> "Law":
         """The law with weights that sum to 1 exactly, and without those that are zero."""
         weights, excess = [weight for weight, _ in self.terms], sp.together(self.weight - 1)
-        if excess.is_Rational and 0 < abs(excess) < ROUNDING * len(weights):
-            weights = _as_meant(weights)
+        if excess.is_Rational and 0 < abs(excess) < self.rounding * len(weights):
+            weights = _as_meant(weights, self.rounding)
         elif excess != 0 and (excess.is_number or len(weights) == 1) and not excess.equals(0):
-            advice = "Weights mix laws; they do not scale them: for a standard deviation s, write"
-            raise InputError(
-                f"the weights sum to {shown(self.weight)}, not 1. {advice} normal(0, s)."
+            advice = (
+                "Write them exactly, as in 1/3, or the last as 1 minus the others."
+                if excess.is_number and abs(excess) < 0.02
+                else "Weights mix laws; they do not scale them: for a standard deviation s, write "
+                "normal(0, s)."
             )
+            raise InputError(f"the weights sum to {brief(self.weight)}, not 1. {advice}")
         kept = [k for k, weight in enumerate(weights) if weight != 0]
         terms = tuple((weights[k], self.terms[k][1]) for k in kept)
         return replace(self, terms=terms, labels=tuple(self.labels[k] for k in kept))
 
 
-def _as_meant(weights: list[sp.Expr]) -> list[sp.Expr]:
+def _as_meant(weights: list[sp.Expr], rounding: sp.Rational) -> list[sp.Expr]:
     """Weights that floating point has moved off a sum of 1, as they were before."""
-    simple = [sp.Rational(Fraction(float(w)).limit_denominator(10**6)) for w in weights]
-    pairs = list(zip(simple, weights, strict=True))
-    if sum(simple) == 1 and all(abs(s - w) < ROUNDING and (s or not w) for s, w in pairs):
-        return simple
+    numeric = {k: w for k, w in enumerate(weights) if w.is_Rational}
+    if len(numeric) == len(weights):
+        largest = round(float(rounding) ** -0.4)  # so that few fractions are this near by chance
+        simple = [sp.Rational(Fraction(float(w)).limit_denominator(largest)) for w in weights]
+        pairs = zip(simple, weights, strict=True)
+        if sum(simple) == 1 and all(abs(s - w) < rounding and (s or not w) for s, w in pairs):
+            return simple
     # Otherwise the weight with the most digits is the one that was computed from the others.
-    computed = max(range(len(weights)), key=lambda k: (weights[k].as_numer_denom()[0], weights[k]))
-    if weights[computed] < ROUNDING * len(weights):
-        computed = weights.index(max(weights))
-    return [w + (1 - sum(weights)) * int(k == computed) for k, w in enumerate(weights)]
+    large = [k for k, w in numeric.items() if w >= rounding * len(weights)]
+    computed = max(large, key=lambda k: (numeric[k].p, numeric[k]), default=0)
+    missing = sp.expand(1 - sp.Add(*weights))
+    return [w + missing if k == computed else w for k, w in enumerate(weights)]
 
 
 def _single(component: Component, label: str, *requirements: Requirement) -> Law:
@@ -139,8 +156,8 @@ def student_t(df: sp.Expr, loc: sp.Expr = ZERO, scale: sp.Expr = ONE) -> Law:
 
 def uniform(a: sp.Expr, b: sp.Expr) -> Law:
     """uniform on [a, b]"""
-    finite(a, "uniform: a"), finite(b, "uniform: b")
-    need = Requirement(a, b, True, "uniform: a must be below b")
+    ends = finite(a, "uniform: a"), finite(b, "uniform: b")
+    need = Requirement(*ends, True, "uniform: a must be below b")
     return _single(Uniform(a, b), call_label("uniform", a, b), need)
 
 
@@ -153,10 +170,9 @@ def exponential(scale: sp.Expr = ONE) -> Law:
 def empirical(values: Sample) -> Law:
     """each of the values with equal probability"""
     count = len(values.values)
-    listed = ", ".join(map(str, values.values[:8]))
-    return _single(
-        Empirical(values), f"empirical({f'[{listed}]' if count <= 8 else f'{count} values'})"
-    )
+    listed = ", ".join(shown(rational(value)) for value in values.values[:8])
+    label = f"empirical([{listed}])" if count <= 8 else f"empirical({count} values)"
+    return _single(Empirical(values), label)
 
 
 def density(formula: DensityFormula, lo: sp.Expr, hi: sp.Expr, *, normalize: bool = False) -> Law:

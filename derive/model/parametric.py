@@ -1,4 +1,4 @@
-"""What functions and laws share: parameters, the ranges they must lie in, and giving them values."""
+"""What functions and laws share: parameters, their ranges, and giving them values."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -26,7 +26,9 @@ class Parametric:
         """The same with values for some parameters. Ranges are checked again."""
         if not self.parameters & values.keys():
             return self
-        return replace(self, **{name: _given(value, values) for name, value in self._fields()})
+        # A value out of range is best refused by its requirement, before a formula fails on it.
+        ordered = sorted(self._fields(), key=lambda field: field[0] != "requirements")
+        return replace(self, **{name: _given(value, values) for name, value in ordered})
 
     def _fields(self) -> Iterator[tuple[str, Any]]:
         return ((field.name, getattr(self, field.name)) for field in fields(self))
@@ -60,9 +62,8 @@ class Requirement(Parametric):
     def __post_init__(self) -> None:
         if not self.parameters and self.condition is not sp.true:
             sign = "<" if self.strict else "<="
-            raise InputError(
-                f"{self.message}, but {shown(self.smaller)} {sign} {shown(self.larger)} is false."
-            )
+            claim = f"{shown(self.smaller)} {sign} {shown(self.larger)}"
+            raise InputError(f"{self.message}, but {claim} is false. Change the value.")
 
     @property
     def margin(self) -> sp.Expr:
@@ -86,7 +87,7 @@ def nonnegative(value: sp.Expr, what: str) -> Requirement:
 
 def finite(value: sp.Expr, what: str) -> sp.Expr:
     if value.has(sp.oo, -sp.oo):
-        raise InputError(f"{what} must be finite.")
+        raise InputError(f"{what} must be finite. Take a large value instead.")
     return value
 
 

@@ -1,5 +1,6 @@
 """An estimator under a noise and a signal: the frozen statement of a problem."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -34,7 +35,7 @@ class Model(Parametric):
     remark: str = ""  # on the convention that it was stated in
 
     def given(self, values: Values) -> Self:
-        changed = {}
+        changed: dict[str, Any] = {}
         for name in PARTS:
             part = getattr(self, name)
             if part is not None and part.parameters & values.keys():
@@ -49,7 +50,7 @@ class Model(Parametric):
 
 def stated(**arguments: Any) -> Model:
     """The model for the arguments of `Problem`, each in any accepted form."""
-    readers = {
+    readers: dict[str, Callable[[Any], Any]] = {
         "loss": as_function,
         "regularizer": lambda given: none() if given is None else as_function(given),
         "delta": lambda given: as_weight("delta", given),
@@ -65,7 +66,7 @@ def stated(**arguments: Any) -> Model:
 
 def as_weight(name: str, given: Any) -> sp.Expr:
     """A value of delta or lam. That of lam may depend on delta."""
-    if name == "lam" and isinstance(given, str) and given.replace(" ", "") in ("0+", "0^+", "0⁺"):
+    if name == "lam" and isinstance(given, str) and "".join(given.split()) in ("0+", "0^+", "0⁺"):
         return ZERO_PLUS
     if isinstance(given, Own) and given in (ZERO_PLUS, DELTA, LAM):
         return given

@@ -15,18 +15,8 @@ NU, KAPPA = Own("nu", positive=True), Own("kappa", positive=True)
 TAU_G, TAU_H = Own("tau_g", positive=True), Own("tau_h", positive=True)
 
 KEYWORDS = (
-    "digits",
-    "certify",
-    "n",
-    "trials",
-    "seed",
-    "name",
-    "at",
-    "terms",
-    "metric",
-    "tune",
-    "design",
-    "executor",
+    *("digits", "certify", "n", "trials", "seed", "name", "at", "terms"),
+    *("metric", "tune", "design", "executor", "weak", "equation", "other", "self"),
 )
 RESERVED = {
     "delta": ("is m/n", "rho"),
