@@ -9,14 +9,14 @@ import sympy as sp
 
 from derive.errors import ConvexityError, InputError
 from derive.model.components import Interval
-from derive.model.exact import shown
+from derive.model.exact import brief, shown, value_at
 from derive.model.functions import Scalar
 from derive.model.parametric import Values
 from derive.model.symbols import V
-from derive.sides.pieces import Piece, inner_point, smooth_pieces
+from derive.sides.pieces import Piece, Splitter, inner_point
 from derive.sides.positivity import is_nonnegative, negative_point
-from derive.sides.signs import Signs, witnesses
-from derive.sides.smooth import derivative, limit, order_of_growth
+from derive.sides.signs import Signs, is_tame, witnesses
+from derive.sides.smooth import FEW_TERMS, derivative, limit, order_of_growth
 
 
 class End(NamedTuple):
@@ -36,7 +36,7 @@ class Arc:
     @cached_property
     def coefficients(self) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
         """(a, b, d) if the formula is a V^2/2 + b V + d."""
-        polynomial = self.formula.as_poly(V)
+        polynomial = self.formula.as_poly(V) if self.formula.is_polynomial(V) else None
         if polynomial is None or polynomial.degree() > 2:
             return None
         return 2 * polynomial.nth(2), polynomial.nth(1), polynomial.nth(0)
@@ -151,7 +151,7 @@ def _stationary_points(arc: Arc) -> list[sp.Expr]:
     ends = [end.at for end in (arc.start, arc.end) if end.at.is_finite and end.slope == 0]
     if ends or arc.slope.xreplace({V: sp.S.Zero}) == 0:
         return ends or [sp.S.Zero]
-    roots = sp.solveset(arc.slope, V, sp.Reals)
+    roots = sp.solveset(arc.slope, V, sp.Reals) if is_tame(arc.slope) else None
     return [r for r in roots if not r.has(sp.CRootOf)] if isinstance(roots, sp.FiniteSet) else []
 
 
@@ -161,8 +161,10 @@ def graph_of(function: Scalar) -> Graph:
     refusal: InputError | None = None
     for witness in witnesses(function.parameters, function.requirements):
         signs = Signs(witness, function.requirements)
+        splitter = Splitter(signs)
         try:
-            arcs = _convex_arcs(smooth_pieces(function.formula, signs), signs)
+            arcs = _convex_arcs(splitter.pieces(function.formula), signs)
+            _check_points(function.formula, arcs, splitter.cuts, signs)
         except ConvexityError as error:
             at = ", ".join(f"{name} = {shown(value.evalf(3))}" for name, value in witness.items())
             refusal = refusal or ConvexityError(f"{error} (This is at {at}.)" if at else str(error))
@@ -177,9 +179,8 @@ def _convex_arcs(pieces: list[Piece], signs: Signs) -> tuple[Arc, ...]:
         raise InputError("the function is finite on no interval. Check its constraints.")
     for left, right in pairwise(finite):
         if left.hi != right.lo:
-            raise _not_convex(
-                "it is infinite between finite values", (left.hi + right.lo) / 2, signs
-            )
+            middle = (left.hi + right.lo) / 2
+            raise _not_convex("it is infinite between finite values", middle, signs)
     arcs = [_arc(piece, signs) for piece in finite]
     for arc in arcs:
         _check_curvature(arc, signs)
@@ -187,11 +188,59 @@ def _convex_arcs(pieces: list[Piece], signs: Signs) -> tuple[Arc, ...]:
             signs.sign(end.slope)
     for a, b in pairwise(arcs):
         if a.end.value.is_infinite or signs.order(a.end.value, b.start.value):
-            raise _not_convex("it jumps", a.end.at, signs)
+            advice = _rounding_advice(a.end.value, b.start.value, signs)
+            raise _not_convex("it jumps", a.end.at, signs, advice)
         if signs.order(a.end.slope, b.start.slope) > 0:
-            raise _not_convex("its slope falls", a.end.at, signs)
+            advice = _rounding_advice(a.end.slope, b.start.slope, signs)
+            raise _not_convex("its slope falls", a.end.at, signs, advice)
     smooth = [signs.order(a.end.slope, b.start.slope) == 0 for a, b in pairwise(arcs)]
     return joined(arcs, smooth)
+
+
+def _rounding_advice(left: sp.Expr, right: sp.Expr, signs: Signs) -> str:
+    gap, level = (abs(signs.at_witness(value).evalf()) for value in (left - right, left))
+    if not (gap.is_Float and level.is_Float and gap < level / 1000):
+        return ""
+    return f" The gap is only {gap.evalf(2)}: if a constant was rounded, write it exactly."
+
+
+def _check_points(
+    formula: sp.Expr, arcs: tuple[Arc, ...], cuts: set[sp.Expr], signs: Signs
+) -> None:
+    """Pieces are open intervals, so they do not show a value at one point, as v != 0 has."""
+    if not formula.has(sp.Piecewise, sp.sign, sp.Heaviside):
+        return
+    typical = signs.at_witness(formula)
+    spans = [(signs.at_witness(arc.start.at), signs.at_witness(arc.end.at)) for arc in arcs]
+    for point in sorted(map(signs.at_witness, cuts), key=sp.default_sort_key):
+        for arc, (lo, hi) in zip(arcs, spans, strict=True):
+            if signs.peek(point - lo) >= 0 >= signs.peek(point - hi):
+                nearby = limit(signs.at_witness(arc.formula), point, -1 if point == hi else 1)
+                excess = signs.peek(_value(typical, point, signs) - nearby)
+                at_an_end = point in (spans[0][0], spans[-1][1])  # there it may be higher
+                if nearby.is_finite and (excess < 0 or (excess > 0 and not at_an_end)):
+                    advice = " If no case was meant to leave this point out, write <= for <."
+                    raise _not_convex("it has an isolated value", point, signs, advice)
+                break
+
+
+def _value(formula: sp.Expr, point: sp.Expr, signs: Signs) -> sp.Expr:
+    """The value at a point, or NaN. Cases that do not hold there are not evaluated."""
+
+    def holds(test: sp.Basic) -> bool:
+        if isinstance(test, sp.Rel):
+            return bool(test.func(signs.peek(_value(test.lhs - test.rhs, point, signs)), 0))
+        return bool(test.func(*map(holds, test.args)) if test.args else test)
+
+    if isinstance(formula, sp.Piecewise):
+        cases = (_value(value, point, signs) for value, test in formula.args if holds(test))
+        return next(cases, sp.nan)
+    try:
+        if formula.has(sp.Piecewise):
+            return formula.func(*(_value(arg, point, signs) for arg in formula.args))
+        return value_at(formula, {V: point})
+    except ValueError:  # max and min refuse what is not real
+        return sp.nan
 
 
 def joined(arcs: list[Arc], smooth: list[bool]) -> tuple[Arc, ...]:
@@ -209,9 +258,8 @@ def _arc(piece: Piece, signs: Signs) -> Arc:
         if at.is_infinite:
             return End(at, sp.oo, at)
         value = limit(piece.formula, at, side, signs)
-        return End(
-            at, sp.expand(value), sp.expand(limit(derivative(piece.formula), at, side, signs))
-        )
+        slope = limit(derivative(piece.formula), at, side, signs)
+        return End(at, sp.expand(value), sp.expand(slope))
 
     return Arc(piece.formula, end(piece.lo, 1), end(piece.hi, -1))
 
@@ -222,18 +270,21 @@ def _check_curvature(arc: Arc, signs: Signs) -> None:
             raise _not_convex("it curves downwards", inner_point(arc.start.at, arc.end.at), signs)
         return
     curvature, lo, hi = map(signs.at_witness, (arc.curvature, arc.start.at, arc.end.at))
+    if curvature.is_Add and len(curvature.args) > FEW_TERMS and not curvature.is_polynomial(V):
+        terms = (signs.at_witness(derivative(derivative(term))) for term in arc.formula.args)
+        if arc.formula.is_Add and all(is_nonnegative(term, lo, hi) for term in terms):
+            return
     if (point := negative_point(curvature, lo, hi)) is not None:
         raise _not_convex("it curves downwards", point, signs)
     if not is_nonnegative(curvature, lo, hi):
         raise ConvexityError(
-            f"cannot decide whether {shown(arc.formula)} is convex: its second derivative "
-            f"{shown(curvature)} was neither proved nonnegative nor found negative. Write it as a "
+            f"cannot decide whether {brief(arc.formula)} is convex: its second derivative "
+            f"{brief(curvature)} was neither proved nonnegative nor found negative. Write it as a "
             "sum of simpler convex terms."
         )
 
 
-def _not_convex(reason: str, point: sp.Expr, signs: Signs) -> ConvexityError:
+def _not_convex(reason: str, point: sp.Expr, signs: Signs, advice: str = "") -> ConvexityError:
     where = sp.sstr(signs.at_witness(point).evalf(10), full_prec=False).removesuffix(".0")
-    return ConvexityError(
-        f"the function is not convex: {reason} at v = {where}. The theorem needs a convex one."
-    )
+    needed = "The theorem needs a convex one."
+    return ConvexityError(f"the function is not convex: {reason} at v = {where}. {needed}{advice}")

@@ -1,7 +1,7 @@
 """A formula as smooth pieces: abs, max, min and cases are resolved interval by interval."""
 
-from collections.abc import Callable, Iterator
-from functools import cmp_to_key, reduce
+from collections.abc import Callable, Iterable, Iterator
+from functools import cmp_to_key
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,11 +9,14 @@ import sympy as sp
 
 from derive.errors import InputError
 from derive.model import limits
-from derive.model.exact import shown
+from derive.model.exact import brief, shown, size, term_count, value_at
 from derive.model.symbols import V
-from derive.sides.signs import Signs
+from derive.sides.signs import TAME_SIZE, Signs, is_tame
+from numeric.special import Phi, phi
 
 SWITCHES = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise, sp.Rel)
+KNOT_FUNCTIONS = (sp.exp, sp.log, sp.asinh, sp.Abs)
+PROBES = sorted(side * sp.Rational(7, 3) ** k for side in (-1, 1) for k in range(-5, 6))
 
 
 class Piece(NamedTuple):
@@ -32,8 +35,7 @@ def inner_point(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
 
 def smooth_pieces(formula: sp.Expr, signs: Signs) -> list[Piece]:
     """The pieces in order over the whole line. Outside the formula's domain it is infinite."""
-    splitter = Splitter(signs)
-    return splitter.merged(p for piece in splitter.split(formula) for p in splitter.defined(piece))
+    return Splitter(signs).pieces(formula)
 
 
 class Splitter:
@@ -41,6 +43,12 @@ class Splitter:
 
     def __init__(self, signs: Signs, others: tuple[sp.Symbol, ...] = ()) -> None:
         self.signs, self.others = signs, others
+        self.cuts: set[sp.Expr] = set()  # every point of a switch, even where pieces merged again
+
+    def pieces(self, formula: sp.Expr) -> list[Piece]:
+        switches = formula.atoms(sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise)
+        limits.within(limits.PIECES, len(switches), "the number of pieces")
+        return self.merged(part for piece in self.split(formula) for part in self.defined(piece))
 
     def split(self, expr: sp.Basic) -> list[Piece]:
         if not (expr.has(*SWITCHES) and expr.has(V, *self.others)):
@@ -55,7 +63,7 @@ class Splitter:
             return pieces
         children = [self.split(arg) for arg in expr.args]
         if isinstance(expr, sp.Max | sp.Min):
-            return reduce(lambda a, b: self._extreme(expr.func == sp.Max, a, b), children)
+            return self._extreme(expr.func == sp.Max, children)
         if isinstance(expr, sp.Abs):
             return self._switch(children, lambda a: a, lambda sign, a: (sign or 1) * a)
         if isinstance(expr, sp.sign | sp.Heaviside):
@@ -65,14 +73,15 @@ class Splitter:
     def _truth(self, test: sp.Basic) -> list[Piece]:
         if isinstance(test, sp.Rel):
             children = [self.split(side) for side in test.args]
-            return self._switch(children, lambda a, b: a - b, lambda s, *_: test.func(s, 0))
+            return self._switch(children, _gap, lambda s, *_: test.func(s, 0))
         parts = self.common([self._truth(arg) for arg in test.args])
         return self.merged(Piece(a, b, test.func(*args) if args else test) for a, b, args in parts)
 
-    def _extreme(self, largest: bool, first: list[Piece], second: list[Piece]) -> list[Piece]:
-        return self._switch(
-            [first, second], lambda a, b: a - b, lambda s, a, b: a if (s > 0) == largest else b
-        )
+    def _extreme(self, largest: bool, children: list[list[Piece]]) -> list[Piece]:
+        if len(children) == 1:
+            return children[0]
+        halves = [self._extreme(largest, children[k::2]) for k in (0, 1)]
+        return self._switch(halves, _gap, lambda s, a, b: a if (s > 0) == largest else b)
 
     def _switch(
         self,
@@ -104,47 +113,66 @@ class Splitter:
     ) -> Iterator[tuple[sp.Expr, sp.Expr, int]]:
         order = self.signs.order
         roots = [r for r in self.roots(expr) if order(lo, r) < 0 and order(r, hi) < 0]
+        self.cuts.update(roots)
         for a, b in pairwise([lo, *sorted(roots, key=cmp_to_key(order)), hi]):
-            value = expr.xreplace({V: inner_point(a, b)})
+            value = value_at(expr, {V: inner_point(a, b)})
             yield a, b, self.signs.peek(value) if expr.has(V) else self.signs.sign(value)
 
     def roots(self, expr: sp.Expr) -> set[sp.Expr]:
         """The real zeros and poles."""
-        if not expr.has(V) or expr.is_positive or expr.has(sp.oo, -sp.oo):
+        if not expr.has(V) or expr.has(sp.oo, -sp.oo) or _is_positive(expr):
             return set()
+        _check_size(expr)
         above, below = expr.as_numer_denom()
         if below.has(V):
             return self.roots(above) | self.roots(below)
-        if polynomial := above.as_poly(V):
+        if above.is_polynomial(V):
+            polynomial = sp.poly(above, V)
             self.signs.sign(polynomial.LC() / below)
             roots = sp.roots(polynomial, cubics=False, quartics=False)
-            real = {root for root in roots if self.signs.at_witness(root).is_real}
-            if sum(roots.values()) == polynomial.degree() or len(real) == self._count(above):
+            is_real = {root: self.signs.at_witness(root).is_real for root in roots}
+            real = {root for root in roots if is_real[root]}
+            complete = sum(roots.values()) == polynomial.degree() and None not in is_real.values()
+            if complete or len(real) == self._count(above):
                 return real
-        elif not expr.has(sp.sin, sp.cos, sp.tan):
+        elif is_tame(above, TAME_SIZE // 8) and not expr.has(sp.sin, sp.cos, sp.tan):
             solutions = sp.solveset(above, V, sp.Reals)
             if isinstance(solutions, sp.FiniteSet) or solutions == sp.EmptySet:
-                return set(solutions)
+                found = {root.rewrite(sp.acosh, sp.atanh, sp.log) for root in solutions}
+                calls = (call for root in found for call in root.atoms(sp.Function))
+                elementary = all(isinstance(call, KNOT_FUNCTIONS) for call in calls)
+                if elementary and self._explain_signs(found, above):
+                    return found
         raise InputError(
-            f"cannot find exactly where {shown(expr)} changes sign. State the pieces by their "
+            f"cannot find exactly where {brief(expr)} changes sign. State the pieces by their "
             "knots, as in Piecewise((f, v < 1), (g, True))."
         )
 
+    def _explain_signs(self, roots: set[sp.Expr], expr: sp.Expr) -> bool:
+        """Whether each change of sign on a grid has a root. SymPy drops some silently."""
+        peek = self.signs.peek
+        signs = [(p, s) for p in PROBES if (s := peek(value_at(expr, {V: p})))]
+        changes = ((a, b) for (a, s), (b, t) in pairwise(signs) if s != t)
+        return all(any(peek(a - r) < 0 < peek(b - r) for r in roots) for a, b in changes)
+
     def _count(self, polynomial: sp.Expr) -> int:
         """The number of real roots at the witness."""
-        coefficients = sp.Poly(self.signs.at_witness(polynomial), V).all_coeffs()
-        return sp.Poly(
-            [sp.Rational(a.evalf(60)) if not a.is_Rational else a for a in coefficients], V
-        ).count_roots()
+        coefficients = sp.poly(self.signs.at_witness(polynomial), V).all_coeffs()
+        rounded = [a if a.is_Rational else sp.Rational(a.evalf(60)) for a in coefficients]
+        return len(sp.Poly(rounded, V).intervals())
 
     def defined(self, piece: Piece) -> Iterator[Piece]:
         """The piece cut at its poles, and infinite where a logarithm or a root is not real."""
         lo, hi, formula = piece
-        if formula.has(-sp.oo):
-            raise InputError("a function cannot take the value -inf.")
+        if formula.has(-sp.oo, sp.nan, sp.zoo):
+            raise InputError(
+                f"it is -inf or undefined between {brief(lo)} and {brief(hi)}. For a constraint, "
+                "add box(lo, hi) or Piecewise((0, condition), (inf, True))."
+            )
         if formula.has(sp.oo):
             yield Piece(lo, hi, sp.oo)
             return
+        _check_size(formula)
         for term in sp.postorder_traversal(formula):
             partial = (term.is_Pow and not term.exp.is_integer) or isinstance(term, sp.log)
             if not (partial or (term.is_Pow and term.exp.is_negative)) or not term.args[0].has(V):
@@ -161,20 +189,52 @@ class Splitter:
                     )
                 yield Piece(lo, hi, sp.oo)
                 return
-        yield Piece(lo, hi, sp.expand(formula) if formula.is_polynomial(V) else formula)
+        yield Piece(lo, hi, _expanded(formula))
 
-    def merged(self, pieces: Iterator[Piece]) -> list[Piece]:
+    def merged(self, pieces: Iterable[Piece]) -> list[Piece]:
         result: list[Piece] = []
         for piece in pieces:
             if result and result[-1].formula == piece.formula and not _singular(piece):
                 piece = piece._replace(lo=result.pop().lo)
             result.append(piece)
-        limits.within(limits.PIECES, len(result), "the number of pieces")
+            limits.within(limits.PIECES, len(result), "the number of pieces")
         return result
+
+
+def _gap(left: sp.Expr, right: sp.Expr) -> sp.Expr:
+    return sp.S.Zero if left == right else left - right  # both may be infinite
+
+
+def _is_positive(expr: sp.Expr) -> bool:
+    tails = {call: sp.Dummy(positive=True) for call in expr.atoms(Phi, phi)}
+    return bool(expr.xreplace(tails).is_positive)
+
+
+def _check_size(formula: sp.Expr) -> None:
+    """Refuses a smooth formula whose derivatives would be too large to work with."""
+    advice = "Simplify the formula."
+    limits.within(limits.TERMS, term_count(formula), "the number of terms, multiplied out", advice)
+    if not formula.is_polynomial(V):
+        limits.within(limits.SMOOTH_SIZE, size(formula), "the size of a smooth piece", advice)
+        depth = _compositions(formula)
+        limits.within(limits.COMPOSITIONS, depth, "the depth of functions of functions", advice)
+
+
+def _compositions(expr: sp.Basic) -> int:
+    if not expr.has(V) or expr.is_polynomial(V):
+        return 0
+    return max(map(_compositions, expr.args)) + (not (expr.is_Add or expr.is_Mul))
+
+
+def _expanded(formula: sp.Expr) -> sp.Expr:
+    if not formula.is_polynomial(V):
+        return formula
+    long_product = any(len(product.args) > 6 for product in formula.atoms(sp.Mul))
+    return sp.expand(sp.poly(formula, V).as_expr() if long_product else formula)
 
 
 def _singular(piece: Piece) -> bool:
     """Whether the formula may fail to be smooth at the piece's lower end."""
     terms = piece.formula.atoms(sp.Pow, sp.log)
     inner = (t.args[0] for t in terms if not (t.is_Pow and t.exp.is_Integer and t.exp > 0))
-    return any(argument.xreplace({V: piece.lo}) == 0 for argument in inner)
+    return any(value_at(argument, {V: piece.lo}) == 0 for argument in inner)

@@ -6,30 +6,42 @@ import sympy as sp
 from flint import arb
 
 from derive.model import limits
+from derive.model.exact import degree, size, term_count
 from derive.model.symbols import V
 from derive.sides.pieces import inner_point
-from derive.sides.smooth import landmarks
+from derive.sides.signs import TAME_SIZE, is_tame
+from derive.sides.smooth import FEW_TERMS, landmarks, real_roots
 from numeric.precision import working
 from numeric.program import Inputs, Program
 
 BITS = 192
 MAX_BALLS = 2000
+SLACK = sp.Rational(1, 10**40)  # far more than the error in a root or a rounded coefficient
 
 
 def negative_point(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> sp.Expr | None:
     """A point where the formula is certainly negative, if a search finds one."""
-    scales = [
-        sp.Rational(m * 10**k, 10**6) for k in (6, 5, 7, 4, 8, 2, 10, 0, 12) for m in (1, 2, 3, 5)
-    ]
+    decades = (0, -1, 1, -2, 2, -4, 4, -6, 6)
+    scales = [m * sp.S(10) ** k for k in decades for m in (1, 2, 3, 5)]
     anchors = [(end, 1) for end in (sp.S.Zero, lo, hi) if end.is_finite] + list(landmarks(expr))
     points = [c + sign * w * s for s in [0, *scales] for c, w in anchors for sign in (1, -1)]
-    above = expr.as_numer_denom()[0].as_poly(V)
-    if above and above.domain.is_Numerical and above.degree() > 0:
-        roots = sorted(sp.Rational(root.evalf(50)) for root in above.real_roots())
+    if same_sign := _same_sign(expr):
+        roots = real_roots(same_sign)
         points += [(a + b) / 2 for a, b in pairwise(roots)] + [2 * r for r in roots]
     program = Program.of([expr], [V])
     inside = (point for point in [*points, inner_point(lo, hi)] if lo < point < hi)
     return next((p for p in inside if program.in_balls((), Inputs([p]), BITS, BITS)[0] < 0), None)
+
+
+def _same_sign(expr: sp.Expr) -> sp.Poly | None:
+    """A rational function's numerator times its denominator, unless that is too large."""
+    long_sum = expr.is_Add and len(expr.args) > FEW_TERMS and size(expr) > TAME_SIZE
+    if not expr.is_rational_function(V) or (long_sum and not expr.is_polynomial(V)):
+        return None
+    above, below = expr.as_numer_denom()
+    if max(degree(above), degree(below)) > 2 * limits.DEGREE:
+        return None
+    return sp.poly(above, V) * sp.poly(below, V)
 
 
 def is_nonnegative(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
@@ -40,7 +52,9 @@ def is_nonnegative(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
         return True
     if expr.is_Pow and is_nonnegative(expr.base, lo, hi):
         return True
-    return _by_enclosure(expr, lo, hi) or _by_assumptions(sp.simplify(expr), lo, hi)
+    if _by_rounding(expr, lo, hi) or _by_enclosure(expr, lo, hi):
+        return True
+    return is_tame(expr, TAME_SIZE // 4) and _by_assumptions(sp.simplify(expr), lo, hi)
 
 
 def _by_assumptions(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
@@ -50,13 +64,18 @@ def _by_assumptions(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
     else:
         inside = lo + y if hi.is_infinite else (lo + hi * y) / (1 + y)
     moved = expr.xreplace({V: inside})
-    return bool(moved.is_nonnegative or sp.factor(moved, deep=True).is_nonnegative)
+    if moved.is_nonnegative:
+        return True
+    small = is_tame(moved, TAME_SIZE // 2) and term_count(moved) <= TAME_SIZE // 2
+    return small and bool(sp.factor(moved, deep=True).is_nonnegative)
 
 
 def _by_counting_roots(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
     """For a rational function of V, or of exponentials of V: no zero or pole changes its sign."""
     ratio, ends = expr, [lo, hi]
     if not expr.is_rational_function(V):
+        if size(expr) > TAME_SIZE:
+            return False
         ratio = sp.expand_power_exp(expr.rewrite(sp.exp))
         rates = [call.args[0] / V for call in ratio.atoms(sp.exp) if call.has(V)]
         if not rates or not all(rate.is_Rational for rate in rates):
@@ -68,13 +87,34 @@ def _by_counting_roots(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
         if ratio.has(V):
             return False
         ratio, ends = ratio.xreplace({y: V}), [sp.exp(unit * end) for end in ends]
-    product = sp.Mul(*sp.together(ratio).as_numer_denom()).as_poly(V)
-    if not product or not product.domain.is_Numerical:
+    product = _same_sign(ratio)
+    if not (product and product.domain.is_Numerical):
         return False
-    odd = [factor for factor, power in product.sqf_list()[1] if power % 2]
-    if any(ends[0] < root < ends[1] for factor in odd for root in factor.real_roots()):
-        return False
+    for factor in (factor for factor, power in product.sqf_list()[1] if power % 2):
+        if any(_may_lie_between(root, factor, *ends) for root in real_roots(factor)):
+            return False
     return bool(product.as_expr().xreplace({V: inner_point(*ends)}) > 0)
+
+
+def _may_lie_between(root: sp.Rational, polynomial: sp.Poly, lo: sp.Expr, hi: sp.Expr) -> bool:
+    """For a root that may be rounded: one that is near an end must be that end exactly."""
+    for end in (lo, hi):
+        if end.is_finite and abs(root - end) <= SLACK * abs(root):
+            return sp.expand(polynomial.as_expr().xreplace({V: end})) != 0
+    return bool(lo < root < hi)
+
+
+def _by_rounding(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
+    """For a polynomial with irrational coefficients: rational ones lie below it, left and right."""
+    if not expr.is_polynomial(V) or (polynomial := sp.poly(expr, V)).domain.is_Numerical:
+        return False
+    terms = [(k, sp.Rational(a.evalf(50))) for (k,), a in polynomial.terms()]
+    halves = ((-1, lo, min(hi, sp.S.Zero)), (1, max(lo, sp.S.Zero), hi))
+    return all(
+        _by_counting_roots(sp.Add(*((a - s**k * abs(a) * SLACK) * V**k for k, a in terms)), *ends)
+        for s, *ends in halves
+        if ends[0] < ends[1]
+    )
 
 
 def _by_enclosure(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
@@ -85,7 +125,7 @@ def _by_enclosure(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
             return bool(program.in_balls([arb(0, "inf")], none, BITS, BITS)[0] >= 0)
         a, b = Program.of([lo, hi], []).in_balls((), none, BITS, BITS)
         pending = [(a, b)]
-        for _ in range(MAX_BALLS):
+        for _ in range(MAX_BALLS * TAME_SIZE // max(TAME_SIZE, size(expr))):
             a, b = pending.pop()
             if not program.in_balls([a.union(b)], none, BITS, BITS)[0] >= 0:
                 pending += [(a, (a + b) / 2), ((a + b) / 2, b)]

@@ -9,10 +9,22 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from derive.model import limits
+from derive.model.exact import size, value_at
 from derive.model.parametric import Requirement, Values
 
 WITNESSES = 40
 DIGITS = 60
+TAME_SIZE = 250
+
+
+def is_tame(expr: sp.Expr, largest: int = TAME_SIZE) -> bool:
+    """Whether SymPy can factor or solve it soon. It takes exp(k v) for a power of degree k."""
+    if size(expr) > largest or any(max(abs(n.p), n.q) > 10**100 for n in expr.atoms(sp.Rational)):
+        return False
+    exponents = [call.args[-1] for call in expr.atoms(sp.Pow, sp.exp, sp.sinh, sp.cosh, sp.tanh)]
+    rates = {term.as_coeff_Mul()[0] for e in exponents for term in sp.Add.make_args(e)}
+    return all(rate.is_Rational and abs(rate.p) <= limits.DEGREE for rate in rates)
 
 
 class Signs:
@@ -29,7 +41,7 @@ class Signs:
         return signs
 
     def at_witness(self, expr: sp.Expr) -> sp.Expr:
-        return expr.xreplace(self.witness) if self.witness else expr
+        return value_at(expr, self.witness) if self.witness else expr
 
     def peek(self, expr: sp.Expr) -> int:
         """The sign at the witness; 0 where the value is not real."""
@@ -46,17 +58,23 @@ class Signs:
         """The same, and the derivation now depends on it."""
         sign = self.peek(expr)
         if sign and expr.free_symbols and not expr.has(sp.oo, -sp.oo):
-            for factor in sp.Mul.make_args(sp.factor(expr)):
+            for factor in sp.Mul.make_args(sp.factor(expr) if is_tame(expr) else expr):
                 base = factor.base if factor.is_Pow else factor
                 self._assume(_primitive(self.peek(base) * base))
         return sign
 
     def order(self, left: sp.Expr, right: sp.Expr) -> int:
+        if left.is_Number and right.is_Number:
+            return bool(left > right) - bool(left < right)
         return 0 if left == right else self.sign(left - right)
 
     def knows(self, margin: sp.Expr) -> bool:
         """Whether the margin cannot be negative, by a requirement or a condition."""
-        return any((_primitive(margin) - known).is_nonnegative for known in self._known)
+        margin = _primitive(margin)
+        if margin in self._known:
+            return True
+        related = (k for k in self._known if k.free_symbols <= margin.free_symbols or k.is_number)
+        return any((margin - known).is_nonnegative for known in related)
 
     def strict_sign(self, expr: sp.Expr) -> int:
         """For a formula that fails where the expression is zero, even if that is allowed."""
@@ -66,8 +84,10 @@ class Signs:
         return self.sign(expr)
 
     def _assume(self, margin: sp.Expr) -> None:
+        if self.knows(margin):
+            return
         positive = {symbol: sp.Dummy(positive=True) for symbol in self._known if symbol.is_Symbol}
-        if not self.knows(margin) and not margin.xreplace(positive).is_positive:
+        if not margin.xreplace(positive).is_positive:
             self._known.add(margin)
             smaller = sp.Add(
                 *(-t for t in sp.Add.make_args(margin) if t.could_extract_minus_sign())
@@ -94,6 +114,6 @@ def witnesses(
             sizes.sort()
         elif attempt >= WITNESSES // 2:
             signs = [draw.choice((-1, 1)) for _ in names]
-        witness = {name: s * size for name, s, size in zip(names, signs, sizes, strict=True)}
+        witness = {name: s * a for name, s, a in zip(names, signs, sizes, strict=True)}
         if all(r.condition.xreplace(witness) for r in requirements):
             yield witness

@@ -3,13 +3,17 @@
 from functools import lru_cache
 
 import sympy as sp
+from flint import fmpz_poly
 
 from derive.errors import InputError
-from derive.model.exact import shown
+from derive.model.exact import brief, size, value_at
 from derive.model.symbols import V
-from derive.sides.signs import Signs
+from derive.sides.signs import TAME_SIZE, Signs, is_tame
+from numeric.precision import working
 
 Landmark = tuple[sp.Expr, sp.Expr]  # a centre and a width
+UNDEFINED = (sp.nan, sp.zoo, sp.AccumBounds)
+FEW_TERMS = 4  # a longer sum is taken term by term
 
 
 @lru_cache(maxsize=256)
@@ -17,23 +21,21 @@ def derivative(formula: sp.Expr) -> sp.Expr:
     """d/dV, in tanh and sech where it can be, since they neither overflow nor cancel."""
     if formula.is_polynomial(V):
         return formula.diff(V)
+    if len(formula.args) > FEW_TERMS and formula.is_Add:
+        return sp.Add(*map(derivative, formula.args))
     held = formula.replace(_is_log_sum_exp, _as_log_cosh).replace(
         lambda term: term.is_Pow and term.exp.free_symbols - {V}, lambda term: _Power(*term.args)
     )
     slope = held.diff(V).replace(_Power, sp.Pow)
     tangents = slope.replace(sp.sinh, lambda a: sp.tanh(a) * sp.cosh(a))
     slope = tangents if tangents.count(sp.cosh) == 0 else slope
-    secants = sp.expand_mul(
-        slope.xreplace({t**2: 1 - sp.sech(*t.args) ** 2 for t in slope.atoms(sp.tanh)})
-    )
-    held = {
-        call: sp.Dummy() for call in slope.atoms(sp.Function)
-    }  # or factor would take them apart
-    forms = (
-        slope,
-        secants,
-        sp.factor(slope.xreplace(held)).xreplace({d: f for f, d in held.items()}),
-    )
+    if size(slope) > TAME_SIZE:
+        return slope
+    squares = {t**2: 1 - sp.sech(*t.args) ** 2 for t in slope.atoms(sp.tanh)}
+    forms = [slope, sp.expand_mul(slope.xreplace(squares))]
+    calls = {call: sp.Dummy() for call in slope.atoms(sp.Function)}  # or factor takes them apart
+    if is_tame(opaque := slope.xreplace(calls), TAME_SIZE // 2):
+        forms.append(sp.factor(opaque).xreplace({dummy: call for call, dummy in calls.items()}))
     return min(forms, key=lambda form: sp.count_ops(form) + 3 * form.count(sp.Add))
 
 
@@ -58,11 +60,11 @@ def _as_log_cosh(term: sp.Expr) -> sp.Expr:
 def limit(expr: sp.Expr, point: sp.Expr, side: int, signs: Signs | None = None) -> sp.Expr:
     """The limit as V tends to a point, from above if `side` is 1 and from below if it is -1."""
     if not point.is_infinite:
-        value = expr.xreplace({V: point})
+        value = value_at(expr, {V: point})
         if signs:
             powers = (p for p in value.atoms(sp.Pow) if p.base == 0)
             value = value.xreplace({p: p.base ** signs.strict_sign(p.exp) for p in powers})
-        if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        if not value.has(*UNDEFINED, sp.oo, -sp.oo):
             return value
     if signs and signs.witness:
         value = limit(signs.at_witness(expr), signs.at_witness(point), side)
@@ -74,8 +76,8 @@ def limit(expr: sp.Expr, point: sp.Expr, side: int, signs: Signs | None = None) 
         value = sp.limit(expr.xreplace({V: approach}).rewrite(sp.tanh, sp.sech, sp.exp), far, sp.oo)
     except (NotImplementedError, sp.PoleError):
         value = sp.nan
-    if value.has(sp.Limit, sp.nan, sp.zoo, sp.AccumBounds, sp.I):
-        raise InputError(f"cannot find the limit of {shown(expr)} at {shown(point)}. Simplify it.")
+    if value.has(*UNDEFINED, sp.Limit, sp.I):
+        raise InputError(f"cannot find the limit of {brief(expr)} at {brief(point)}. Simplify it.")
     return value
 
 
@@ -90,8 +92,8 @@ def order_of_growth(expr: sp.Expr, direction: int) -> sp.Expr:
     value = limit(expr, end, -direction)
     if value != 0 and value.is_finite:
         return sp.S.Zero
-    size = expr if expr.xreplace({V: direction * 10**6}).evalf() > 0 else -expr
-    return limit(sp.log(size) / sp.log(direction * V), end, -direction)
+    magnitude = expr if expr.xreplace({V: direction * 10**6}).evalf() > 0 else -expr
+    return limit(sp.log(magnitude) / sp.log(direction * V), end, -direction)
 
 
 @lru_cache(maxsize=256)
@@ -103,7 +105,7 @@ def landmarks(formula: sp.Expr) -> tuple[Landmark, ...]:
     inner |= {p.base for p in formula.atoms(sp.Pow) if not (p.exp.is_Integer and 0 < p.exp < 3)}
     marks = set()
     for polynomial in filter(None, (argument.as_poly(V) for argument in inner if argument.has(V))):
-        for centre in _real_roots(polynomial) + _real_roots(polynomial.diff(V)):
+        for centre in real_roots(polynomial) + real_roots(polynomial.diff(V)):
             level, *taylor = reversed(polynomial.shift(centre).all_coeffs())
             # The distance over which it moves by 1, or by its own size if that is less.
             unit = min(abs(level), 1) if abs(level) > 1e-40 else 1
@@ -112,8 +114,16 @@ def landmarks(formula: sp.Expr) -> tuple[Landmark, ...]:
     return tuple(sorted(marks))
 
 
-def _real_roots(polynomial: sp.Poly) -> list[sp.Rational]:
-    """The real roots, to 50 digits."""
+def real_roots(polynomial: sp.Poly) -> list[sp.Rational]:
+    """The distinct real roots in order: rational ones exactly, and the others to 50 digits."""
     exact = [a if a.is_Rational else sp.Rational(a.evalf(50)) for a in polynomial.all_coeffs()]
-    roots = sp.Poly(exact, V).real_roots() if len(exact) > 1 else []
-    return [root if root.is_Rational else sp.Rational(root.evalf(50)) for root in roots]
+    scale = sp.ilcm(1, *(a.q for a in exact))
+    roots = []
+    with working(180):
+        for factor, _ in fmpz_poly([int(a * scale) for a in reversed(exact)]).factor()[1]:
+            if factor.degree() == 1:
+                roots.append(sp.Rational(-int(factor[0]), int(factor[1])))
+                continue
+            parts = (z.real.mid().man_exp() for z, _ in factor.complex_roots() if z.imag == 0)
+            roots += [int(mantissa) * sp.S(2) ** int(exponent) for mantissa, exponent in parts]
+    return sorted(roots)
