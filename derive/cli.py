@@ -85,7 +85,10 @@ def assignments(option: str, texts: Names) -> dict[str, str]:
     for text in texts:
         if "=" not in text:
             raise InputError(f"{option}: expected NAME=VALUE, not {text!r}.")
-    return {name.strip(): value for name, _, value in (text.partition("=") for text in texts)}
+    given = {name.strip(): value for name, _, value in (text.partition("=") for text in texts)}
+    if len(given) < len(texts):
+        raise InputError(f"{option}: a name is given twice. Keep one value for each.")
+    return given
 
 
 def show(result: Any, output: str | None = None, symbol: Names = (), **choices: Any) -> None:

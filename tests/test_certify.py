@@ -140,7 +140,7 @@ def test_a_regime_without_a_root_is_refused(changes, reason):
 
 
 def test_a_nested_integral_is_refused():
-    setting = Problem(**USUAL | {"loss": "logcosh", "noise": "cauchy(0, 1)"})._setting({})
+    setting = Problem(**USUAL | {"loss": "logcosh", "noise": "student_t(3)"})._setting({})
     with pytest.raises(TheoryError, match="an integral inside an integral"):
         enclose_mse(setting.sides, setting.lam, setting.delta, solved(12)[-1], 12)
 

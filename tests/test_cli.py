@@ -133,6 +133,7 @@ def test_report(spo, tmp_path):
         (["solve", "problem.toml", "--loss", "hubr(1)"], "Did you mean huber"),
         (["solve", "problem.toml", "--delta", "0"], "delta: the ratio m/n must be positive"),
         (["solve", "problem.toml", "--set", "rho"], "NAME=VALUE"),
+        (["solve", "problem.toml", "--set", "rho=1", "--set", "rho=2"], "given twice"),
         (["solve", "problem.toml", "--set", "digits=3"], "not a parameter"),
         (["solve", "problem.toml", "--json", "--latex"], "Choose one"),
         (["solve", "problem.toml", "--digits", "0"], "digits: expected"),

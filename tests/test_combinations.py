@@ -53,7 +53,7 @@ def test_every_law_on_each_side(law, text, side):
         with pytest.raises(TheoryError, match=r"Condition \((8|11)\) fails.*such as"):
             Problem(*arguments, 2.5, 0.6).solve()
         return
-    lam = 5 if "point(0)" in law and side == "noise" else 0.6  # above exact recovery
+    lam = 8 if "point(0)" in law and side == "noise" else 0.6  # above exact recovery
     s, (loss, regularizer, noise, signal) = assert_confirmed(*arguments, lam=lam)
     cost = s.beta * s.tau_g / 2 - s.alpha * s.tau_h / 2 - s.beta**2 / (2 * s.nu)
     cost += 2.5 * oracle.expected_envelope(loss, noise, s.alpha, s.kappa)

@@ -70,7 +70,8 @@ def test_short_work_stays_in_this_process():
 
 SCRIPT = f"""
 import os
-from derive.answers.simulation import simulate, workers
+from derive.answers import workers
+from derive.answers.simulation import simulate
 from derive.model.statement import stated
 
 print("started")

@@ -8,14 +8,16 @@ from dataclasses import dataclass, field
 from derive.export.blocks import Display, Prose, Raw, Row, Section
 from derive.export.lines import broken, mark
 from derive.export.names import names_for
+from derive.export.order import CALLS
 from derive.export.printers import LETTERS, LatexPrinter
-from derive.export.printing import CALLS
 from derive.export.widths import width
 from derive.model.spelling import name_of
 
 MARGIN = 8  # points, for the error in the estimate of a width
+TALL = 10  # lines
 NUMBER = 26  # points, for an equation's number
 INDENT = 13
+TALL = 10  # lines
 # Prose is written once, in the text printer's spelling. These are its words in LaTeX.
 NOTATION = {
     "y = A x0 + z": r"\mathbf{y} = \mathbf{A}\mathbf{x}_0 + \mathbf{z}",
@@ -148,6 +150,13 @@ def _display(display: Display, printer: LatexPrinter, style: Style) -> str:
     if not numbered:
         return _environment("align*", lines)
     label = rf"\label{{{style.labels}{display.label}}}"
+    if len(lines) > TALL:  # so that a page may break inside it
+        return _environment(
+            "align", [*(rf"{line} \notag" for line in lines[:-1]), lines[-1] + label]
+        )
+    if len(lines) > TALL:  # so that a page may break inside it
+        unnumbered = [rf"{line} \notag" for line in lines[:-1]]
+        return _environment("align", [*unnumbered, lines[-1] + label])
     return f"\\begin{{equation}}{label}\n{_environment('aligned', lines)}\n\\end{{equation}}"
 
 

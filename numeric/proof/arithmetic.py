@@ -68,7 +68,7 @@ class Enclosing:
         nodes = reachable(outputs)
         self.integrals = [node for node in nodes if node.op == "integral"]
         if unknown := {node.op for node in nodes} - STRUCTURE - balls.FUNCTIONS.keys():
-            raise UnprovableError(f"the operation {max(unknown)}")
+            raise UnprovableError(f"the special function {max(unknown)}")
         around: set[Loop] = {loop for node in self.integrals for loop in node.scope}
         if any(loop.kind == "integral" for loop in around):
             raise UnprovableError("an integral inside an integral")
