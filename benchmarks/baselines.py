@@ -22,8 +22,10 @@ def clip_moments(lib, variance, level):
     """The chance that a centred normal lies within +-level, and its second moment once clipped."""
     x = level / lib.sqrt(2 * variance)
     within = lib.erf(x)
-    truncated = within - 2 * x * lib.exp(-x * x) / lib.sqrt(lib.pi)
-    return within, variance * truncated + level * level * (1 - within)
+    return within, (
+        variance * (within - 2 * x * lib.exp(-x * x) / lib.sqrt(lib.pi))
+        + level * level * (1 - within)
+    )
 
 
 def under_ridge(lib, mse, level, unit):

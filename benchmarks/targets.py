@@ -38,7 +38,7 @@ def best_times(ours, theirs, budget=1.0):
     return np.min(rounds, axis=0)
 
 
-def solves(names, digits, limit, **options):
+def solves(names, digits, limit, certify=False):
     for name in names:
         (arguments, lam), update = WORKLOADS[name], getattr(baselines, name)
         problem = Problem(*arguments)
@@ -46,11 +46,11 @@ def solves(names, digits, limit, **options):
         with mpmath.workdps((digits or 12) + 10):
             gap = abs(theirs()[0] / problem.solve(digits, lam=lam).mse - 1)
             assert gap < mpmath.mpf(10) ** -(digits or 12), f"{name}: the two solvers disagree"
+        lams = itertools.count(lam, 1e-10)  # so that no call repeats an earlier one
         ours, base = best_times(
-            lambda p=problem, lam=lam: p.solve(digits, lam=fresh(lam), **options).mse, theirs
+            lambda p=problem, lams=lams: p.solve(digits, certify, lam=next(lams)).mse, theirs
         )
-        keywords = {"digits": digits, **options} if digits else {}
-        work = f"solve({', '.join(f'{key}={value}' for key, value in keywords.items())})"
+        work = f"solve(digits={digits}{', certify=True' * certify})" if digits else "solve()"
         yield f"{work}, {name}", ours, base, "iterate" if digits is None else "polish", limit
 
 

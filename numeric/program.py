@@ -154,7 +154,7 @@ class Program:
         self._code = compile(self.source, "<generated>", "exec")
         loops = {n.data for n in outputs[0].tape.behind(outputs) if isinstance(n.data, Loop)}
         self.needs_arrays = any(loop.kind != "rows" for loop in loops)
-        self._integrals = sum(loop.kind == "integral" for loop in loops)
+        self._integrates = any(loop.kind == "integral" for loop in loops)
         self._bound = lru_cache(maxsize=32)(self._bind)
 
     @classmethod
@@ -188,12 +188,14 @@ class Program:
             return self._bound(DOUBLES)(*fixed.convert(DOUBLES))  # type: ignore[return-value]
         import numpy as np
 
-        return np.errstate(all="ignore")(self.bound_in_arrays(fixed))
+        with np.errstate(all="ignore"):
+            return np.errstate(all="ignore")(self.bound_in_arrays(fixed))
 
     def bound_in_arrays(self, fixed: Inputs) -> Callable[..., tuple[Any, ...]]:
         """The same in NumPy. Call it inside `np.errstate(all="ignore")`."""
-        run, values = self.in_arrays(fixed)
-        return run(*values)  # type: ignore[return-value]
+        from numeric.arrays import DoubleArrays
+
+        return self._bound(DoubleArrays())(*fixed.convert(DoubleArrays()))  # type: ignore[return-value]
 
     def in_mpmath(self, point: Sequence[Any], inputs: Inputs, bits: int) -> tuple[Any, ...]:
         with working(bits):
@@ -218,7 +220,7 @@ class Program:
     def _by_shifting(self, point: Sequence[Any], inputs: Inputs, bits: int, goal: int) -> list[arb]:
         """The same, with the effect of the integrals' errors measured by moving them.
 
-        As a radius, one integral's error can swamp the far tail of a later one at any precision.
+        As a radius, such an error is magnified by later cancellation, whatever the precision.
         """
         still, moved = (self.in_balls(point, inputs, bits, goal, shift) for shift in (0, 4))
         with working(bits):
@@ -239,7 +241,7 @@ class Program:
         while effort.bits <= (MAX_EXTRA_WITH_ARRAYS if self.needs_arrays else MAX_EXTRA):
             precision = round_up(bits + GUARD + effort.bits)
             before = balls
-            evaluate = self._by_shifting if effort.lost and self._integrals > 1 else self.in_balls
+            evaluate = self._by_shifting if effort.lost and self._integrates else self.in_balls
             try:
                 balls = evaluate(point, inputs, precision, bits + 10 + effort.goal)
                 with working(precision):

@@ -143,7 +143,8 @@ class Quick:
         """
         import numpy as np
 
-        opener, step, finish = (program.bound_in_arrays(fixed) for program in self._programs)
+        with np.errstate(all="ignore"):
+            opener, step, finish = (program.bound_in_arrays(fixed) for program in self._programs)
         count, end = max(map(np.size, given)), 1 + len(start)
 
         def only(chosen: Any, arrays: Sequence[Any]) -> list[Any]:
@@ -170,9 +171,8 @@ class Quick:
             return states
 
         with np.errstate(all="ignore"):
-            states = converge(
-                opener(*start, *given), given, count, NEAR / 8
-            )  # a second round is dear
+            near = NEAR / 8  # a second round is dear
+            states = converge(opener(*start, *given), given, count, near)
             found = spread(finish(*given, *states), count)
             again = np.flatnonzero(~(found[0] < tolerance) & (states[0] > STALLED))
             if len(again):

@@ -71,8 +71,8 @@ def test_the_bound_39(loss, scale, excess):
     assert solution.mse > 0.4 / excess * scale**2
 
 
-# The first five have integrands with faint features, or with heavy cancellation.
-@pytest.mark.parametrize("seed", [479, 482, 614, 811, 1223, *range(1008, 1060)])
+# The first few have faint features in an integrand, or an error that is a tail probability.
+@pytest.mark.parametrize("seed", [479, 482, 614, 811, 1223, 2767, 3372, *range(1008, 1060)])
 def test_random_problems(seed):
     assert random_problems.check(seed)
 

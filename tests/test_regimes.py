@@ -368,3 +368,12 @@ def test_an_error_with_no_limit_is_refused(arguments):
     for call in (Problem.solve, Problem.derive):
         with pytest.raises(TheoryError, match=r"no finite limit.*such as"):
             call(Problem(*arguments, 2, 1))
+
+
+def test_a_lower_end_that_is_a_tail_probability():
+    """So near x0, the end solves delta E(|Z| - eps)_+^2 = c^2 D^2, and the error is c^2 D."""
+    problem = Problem("epsilon_insensitive(30)", "cone(1/4)", "normal(0, 1)", delta="1/2")
+    with wide.workdps(60):
+        tail = 2 * (901 * wide.ncdf(-30) - 30 * wide.npdf(30))
+        assert relative_error(problem.solve().mse_range[0], 2 * tail) < 1e-12
+        assert relative_error(problem.solve(20).mse_range[0], 2 * tail) < 1e-20

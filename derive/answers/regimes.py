@@ -81,10 +81,8 @@ def _end(least: Pair, inputs: Inputs, inside: Any, direction: int, bits: int) ->
     """The error at which zero loss stops being attainable, going one way from log c = `inside`."""
     far = reach_of(inputs) + bits
     found = _crossing(least.compiled.misfit, inputs, inside, direction, far, bits)
-    if found is None and direction < 0:  # the nearest point of the constraint set fits the data
-        with working(64):
-            nearest = Inputs([MP.ldexp(1, -(2**80))], inputs)
-        return least.compiled.error_at.precise(nearest, bits)[0]
+    if found is None and direction < 0:
+        return _least_error(least, inputs, far, bits)
     if found is None:
         with working(64):
             corners = Inputs([MP.exp(far)], inputs, spread=inputs.spread)
@@ -92,6 +90,18 @@ def _end(least: Pair, inputs: Inputs, inside: Any, direction: int, bits: int) ->
     if found is None:
         raise Unconverged("the minimizers are not unique, and the range of their errors has no end")
     return found
+
+
+def _least_error(least: Pair, inputs: Inputs, far: float, bits: int) -> Any:
+    """The lower end when it lies at a c below exp(-far), as a tail probability can."""
+    with working(bits + 8):
+        edge, nearest = (
+            least.compiled.error_at.precise(Inputs([c], inputs), bits)[0]
+            for c in (MP.exp(-far), MP.ldexp(1, -(2**80)))
+        )
+        if edge - nearest < MP.ldexp(edge, 3 - bits):  # the distance from x0 to the set rules
+            return nearest
+    return _crossing(least.compiled.misfit, inputs, -far, -1, 2.0**100, bits) or MP.zero
 
 
 def _crossing(

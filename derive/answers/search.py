@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import count
 from math import log
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from numeric.program import Effort, Inputs
 from numeric.quick import Estimate
 
 DOUBLE_REACH = 92.0  # doubles are used while every number lies within exp(+-this), about 1e40
+MAX_FAILURES = 6
 ACCURACIES = (30, 100, 400, 1600, 6400)  # in bits; near a threshold the first is not enough
 
 
@@ -89,16 +91,24 @@ def floors(inputs: Inputs, bits: int, floor_alpha: bool) -> tuple[Inputs, float]
 def bracketed(system: System, inputs: Inputs, log_floor: float, bits: int) -> list[Any]:
     """log alpha and log kappa: for each alpha, kappa from its equation; outside, alpha from its."""
     search, reach = Search(system, inputs, bits), reach_of(inputs) + bits
-    last = [MP.zero, Section(MP.zero, 0, 0, 0)]
+    last, failures = [MP.zero, Section(MP.zero, 0, 0, 0)], count()
 
     def outer(log_alpha: Any) -> tuple[Any, Any]:
         before, section = last
         guess = section.log_kappa + min(max(section.drift, -2), 2) * (log_alpha - before)
-        section = search.inner(log_alpha, guess, float(log_alpha) + log_floor - 2, 2 * reach)
+        try:
+            section = search.inner(log_alpha, guess, float(log_alpha) + log_floor - 2, 2 * reach)
+        except Unconverged:
+            # Far inside a loss's flat bottom the other side is out of reach, and alpha too small.
+            # A wrong guess here costs only time, since the root is checked afterwards.
+            if next(failures) >= MAX_FAILURES:
+                raise
+            search.efforts = [Effort() for _ in search.efforts]
+            return -1, 0
         last[:] = log_alpha, section
         return section.value, section.slope
 
-    lo = log_floor - bits
+    lo = -(2.0**40)  # without a floor, alpha can be a tail probability
     log_alpha = search.root(outer, 0, lo, reach)
     if log_alpha in (lo, reach):
         raise Unconverged("the equations have no root with a finite, positive error")

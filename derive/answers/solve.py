@@ -166,6 +166,8 @@ def _bracketed(sides: Pair, inputs: Inputs, digits: int | None) -> Point:
         try:
             start = bracketed(system, inputs, log_floor, accuracy)
             outputs = polished(system, start, inputs, bits, _negligible(digits))
+            if digits is None and max(outputs) > 2**1200:  # then nu*alpha may be of any size
+                outputs = polished(system, start, inputs, bits, _negligible(DOUBLE_DIGITS))
         except Unconverged:
             if accuracy >= ACCURACIES[2] + 4 * inputs.length:
                 raise

@@ -79,8 +79,8 @@ def _listed(given: Any) -> list[Any]:
 
 
 def _axis(name: str, items: list[Any]) -> np.ndarray:
-    if all(isinstance(item, float) for item in items) and np.isfinite(items).all():
-        return np.array(items)
+    if set(map(type, items)) == {float} and np.isfinite(floats := np.array(items)).all():
+        return floats
     exact = [as_weight(name, i) if name in ("delta", "lam") else as_number(i) for i in items]
     if not all(value.is_number or value == ZERO_PLUS for value in exact):
         raise InputError("a grid holds numbers only. Put a value in place of each name.")
