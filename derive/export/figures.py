@@ -81,6 +81,7 @@ def pgfplots(chart: Chart, width: float) -> str:
         "unbounded coords=jump, axis on top, scaled ticks=false, tick label style={font=\\small, "
         "/pgf/number format/fixed, /pgf/number format/precision=4}",
         "legend style={font=\\footnotesize, draw=none, at={(0.5,1.02)}, anchor=south}",
+        "legend style={column sep=4pt},",
         f"legend cell align=left, legend columns={1 if width < 300 else 2}",
         *["xmode=log"] * chart.log_x,
         *["ymode=log"] * chart.log_y,
