@@ -1,13 +1,14 @@
 """Every example in the README and the manual, run in an empty folder.
 
 A toml block that starts with `# name.toml` is saved under that name. A pycon block is a doctest,
-and so is a console block, whose lines start with `$ spo`.
+and so is a console block, whose lines start with `$ spo`. In an sh block, `spo` must succeed.
 """
 
 import doctest
 import re
 import shlex
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
+from io import StringIO
 from pathlib import Path
 
 import pytest
@@ -26,9 +27,17 @@ def spo(line):
         main(shlex.split(line))
 
 
+def succeeds(line):
+    with redirect_stdout(StringIO()), pytest.raises(SystemExit) as stop:
+        main(shlex.split(line))
+    assert not stop.value.code
+
+
 def as_doctest(kind, text):
+    text = re.sub(r" \\\n\s*", " ", text)
+    if kind == "sh":
+        return "".join(f">>> succeeds({line!r})\n" for line in re.findall(r"(?m)^spo (.*)", text))
     if kind == "console":
-        text = re.sub(r" \\\n\s*", " ", text)
         return re.sub(r"^\$ spo (.*)", lambda m: f">>> spo({m[1]!r})", text, flags=re.MULTILINE)
     if name := re.match(r"# (\S+\.toml)\n", text):
         Path(name[1]).write_text(text, "utf-8")
@@ -39,7 +48,7 @@ def as_doctest(kind, text):
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = "\n".join(as_doctest(*block) for block in BLOCK.findall(page.read_text("utf-8")))
-    test = doctest.DocTestParser().get_doctest(source, {"spo": spo}, page.name, str(page), 0)
+    test = doctest.DocTestParser().get_doctest(source, globals().copy(), page.name, str(page), 0)
     report = []
     outcome = doctest.DocTestRunner(optionflags=FLAGS).run(test, out=report.append)
     assert not outcome.failed, "".join(report)

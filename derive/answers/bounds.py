@@ -10,7 +10,7 @@ import sympy as sp
 
 from derive.answers.axis import fraction, number
 from derive.answers.compiled import pair
-from derive.answers.roots import SCAN_BITS, Bracket, Signed, brackets, root_between
+from derive.answers.roots import SCAN_BITS, Bracket, Sharpened, brackets, root_between
 from derive.answers.setting import failing, require_values
 from derive.answers.solve import bits_of
 from derive.errors import InputError, TheoryError
@@ -94,7 +94,7 @@ class _Inequality:
         bracket, bits = next(brackets(self._margin, self._grid())), bits_of(digits) + 2
         if digits is None and (alpha := self._root_in_doubles(bracket)):
             return alpha
-        return root_between(Signed(self._margin, bits, 4 * bits), *bracket, bits)
+        return root_between(Sharpened(self._margin, bits, 4 * bits), *bracket, bits)
 
     def _evaluate(self, alpha: Fraction, bits: int) -> Any:
         """The ratio of the two sides less 1, scaled to stay of order 1 as share nears 1."""

@@ -7,8 +7,7 @@ from typing import Any
 import sympy as sp
 
 from derive.answers.axis import fraction
-from derive.answers.means import tables_in
-from derive.answers.notation import sides_of
+from derive.answers.notation import halves_of
 from derive.answers.setting import MOMENTS, Setting
 from derive.answers.signed import Signed
 from derive.answers.solve import Point
@@ -43,7 +42,7 @@ def read_equation(given: Any, parameters: Collection[str]) -> tuple[sp.Expr, sp.
     text = f"{given.lhs} = {given.rhs}" if isinstance(given, sp.Eq) else given
     if not isinstance(text, str):
         raise InputError("expected text, such as 'kappa*nu = 1'.")
-    texts = sides_of(text)
+    texts = halves_of(text)
     if len(texts) != 2:
         raise InputError("it needs one = between its two sides. Check one equation at a time.")
     names = NAMES | {name: parameter(name) for name in parameters}
@@ -100,7 +99,7 @@ class Evaluator:
         return self._at_points(sides, Store())
 
     def _at_points(self, exprs: list[sp.Expr], store: Store) -> list[list[Any]]:
-        tables = tables_in(exprs, store)
+        tables = store.data
         signed = [Signed(expr, [*self.points[0], *tables]) for expr in exprs]
         inputs = [Inputs([*point.values(), *tables.values()]) for point in self.points]
         return [[value.at(at, self.bits) for value in signed] for at in inputs]

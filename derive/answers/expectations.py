@@ -19,8 +19,6 @@ from numeric.errors import Unconverged
 from numeric.precision import MP, working
 from numeric.terms import Own
 
-__all__ = ["expect", "mean_at", "read_mean", "settled"]
-
 RESIDUAL = Own("residual", real=True)
 SPARE_DIGITS = (5, 20, 60, 200)
 FAR_TAIL = MP.ldexp(1, -(10**9))  # below this, the point's error may show in a value's exponent

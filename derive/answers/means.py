@@ -24,7 +24,6 @@ from derive.system.equations import SPREAD, THRESHOLD
 from numeric.formula import Formula
 from numeric.precision import MP
 from numeric.program import Inputs
-from numeric.terms import depends_on
 
 VARIABLES = (ALPHA, BETA, NU, KAPPA, LAM, DELTA)
 
@@ -37,21 +36,17 @@ class Mean:
     store: Store
 
     @cached_property
-    def _tables(self) -> dict[sp.Symbol, Any]:
-        return tables_in([self.expr], self.store)
-
-    @cached_property
     def _formula(self) -> Formula:
-        return Formula([self.expr], [*VARIABLES, *self._tables])
+        return Formula([self.expr], [*VARIABLES, *self.store.data])
 
     @cached_property
     def _signed(self) -> Signed:
-        return Signed(self.expr, [*VARIABLES, *self._tables])
+        return Signed(self.expr, [*VARIABLES, *self.store.data])
 
     def _inputs(self, point: Point, lam: Any, delta: Any) -> Inputs:
         known = (point.alpha, point.beta, point.nu, point.kappa)
         usable = (v if 0 <= v < MP.inf else 1.0 for v in known)  # the others are not in the formula
-        return Inputs((*usable, lam, delta, *self._tables.values()))
+        return Inputs((*usable, lam, delta, *self.store.data.values()))
 
     def in_doubles(self, point: Point, lam: Any, delta: Any) -> float | None:
         """The value, if doubles reach 12 digits with room to divide it by another."""
@@ -63,11 +58,6 @@ class Mean:
 
     def at(self, point: Point, lam: Any, delta: Any, bits: int) -> Any:
         return self._signed.at(self._inputs(point, lam, delta), bits)
-
-
-def tables_in(exprs: list[sp.Expr], store: Store) -> dict[sp.Symbol, Any]:
-    """Code that sums over no long table has no arrays, and cannot be handed one."""
-    return {t: rows for t, rows in store.data.items() if depends_on(sp.Tuple(*exprs), [t])}
 
 
 def in_mse(formula: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:

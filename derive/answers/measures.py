@@ -9,8 +9,9 @@ import numpy as np
 import sympy as sp
 
 from derive.answers.metrics import SHARES, excess_loss
+from derive.answers.simulation.operators import operator_of
 from derive.errors import TheoryError
-from derive.model.functions import Function, GroupL1, L2Norm, LinfNorm
+from derive.model.functions import Function, Scalar
 from derive.model.laws import Law
 from derive.model.symbols import V
 from derive.sides.marginal import DRAW
@@ -39,13 +40,8 @@ class Measure:
         return found
 
     def _total_loss(self, residual: np.ndarray, n: int) -> np.floating | None:
-        match self.loss:
-            case L2Norm():
-                return np.sqrt(n) * np.linalg.norm(residual)
-            case LinfNorm():
-                return n * np.abs(residual).max()
-            case GroupL1(size=size) if residual.size % size == 0:
-                return np.linalg.norm(residual.reshape(-1, int(size)), axis=1).sum()
+        if not isinstance(self.loss, Scalar):
+            return np.sum(operator_of(self.loss, residual, n).value(residual))
         if (excess := excess_loss(self.loss)) is None:
             return None
         with np.errstate(all="ignore"):  # every case of a formula is evaluated everywhere

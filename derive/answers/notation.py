@@ -6,7 +6,7 @@ import unicodedata
 from derive.errors import InputError
 from derive.model import limits
 from derive.model.reader import MATHS
-from derive.model.spelling import SUPERSCRIPTS, python_syntax
+from derive.model.spelling import python_syntax, with_carets
 
 GREEK = "α-ωΑ-Ω"
 SIGNS = {"cdot": "*", "times": "*", "le": "<=", "leq": "<=", "ge": ">=", "geq": ">=", "ne": "!="}
@@ -17,10 +17,10 @@ KEYWORDS = ("and", "or", "if", "else")
 TOKEN = r"\d+\.?\d*(?:[eE][-+]?\d+)?|\.\d+|[A-Za-z_]\w*|\*\*|[<>=!]=|\S"
 
 
-def sides_of(text: str) -> list[str]:
+def halves_of(text: str) -> list[str]:
     r"""The text on each side of an equals sign. E[...] becomes mean(...), and a prime a digit.
 
-    >>> sides_of(r"\nu\alpha = \delta \mathbb{E}[e'_\ell(\alpha G + Z; \kappa) G]")
+    >>> halves_of(r"\nu\alpha = \delta \mathbb{E}[e'_\ell(\alpha G + Z; \kappa) G]")
     ['nu * alpha', 'delta * mean ( e_l1 ( alpha * G + Z , kappa ) * G )']
     """
     limits.within(limits.TEXT_LENGTH, len(text), "the length of the text")
@@ -60,8 +60,7 @@ def _group(match: re.Match[str]) -> str:
 
 
 def _from_unicode(text: str) -> str:
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda m: f"^({m[0].translate(SUPERSCRIPTS)})", text)
-    text = unicodedata.normalize("NFKC", text.replace("½", "(1/2)"))
+    text = unicodedata.normalize("NFKC", with_carets(text).replace("½", "(1/2)"))
     text = text.translate(str.maketrans("[];′’", "(),''")).strip().rstrip(".,")
     text = re.sub(f"(?<!_)([{GREEK}](?:_\\w|\\d)?)", r" \1 ", text)  # each letter is a factor
     text = re.sub(r"√\s*(\d+\.?\d*|\w+)", r"√(\1)", text).replace("√", " sqrt")

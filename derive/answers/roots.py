@@ -20,7 +20,7 @@ Bracket = tuple[Fraction, Fraction, Any, Any]  # two ends, and the margin at eac
 
 
 @dataclass
-class Signed:
+class Sharpened:
     """A margin whose accuracy is raised until its sign is certain, however flat it is.
 
     It is 0 if the `deepest` accuracy cannot tell.
@@ -62,14 +62,14 @@ def root_between(
 def roots(margin: Margin, grid: Iterable[Fraction], bits: int) -> Iterator[Fraction]:
     """The sign changes along a grid, in order."""
     for bracket in brackets(margin, grid):
-        yield root_between(Signed(margin, bits, 4 * bits), *bracket, bits)
+        yield root_between(Sharpened(margin, bits, 4 * bits), *bracket, bits)
 
 
 def brackets(margin: Margin, grid: Iterable[Fraction]) -> Iterator[Bracket]:
     """A bracket around each sign change, the pairs that hide between two points among them."""
 
     def rough(x: Fraction) -> Any:
-        return Signed(margin, SCAN_BITS, SCAN_BITS)(x)
+        return Sharpened(margin, SCAN_BITS, SCAN_BITS)(x)
 
     scan = ((x, value) for x in sorted(grid) if (value := rough(x)) != 0)
     before = None

@@ -63,8 +63,7 @@ class Goal:
             return {}
         columns = self.listed({**{other: [x] for other, x in fixed.items()}, name: grid})
         axes = tuple(np.array(column, dtype=object) for column in columns)
-        with np.errstate(all="ignore"):
-            errors = quickly(self.family, Grid(axes), ARRAY_TOLERANCE)["mse"].tolist()
+        errors = quickly(self.family, Grid(axes), ARRAY_TOLERANCE)["mse"].tolist()
         return {k: error for k, error in enumerate(errors) if error == error}
 
     def slope(self, at: Values, name: str, bits: int) -> Any:

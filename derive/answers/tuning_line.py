@@ -12,7 +12,7 @@ from math import inf, log
 from typing import Any, NamedTuple
 
 from derive.answers.axis import Axis, between, number
-from derive.answers.roots import SIMPLE, Signed, root_between
+from derive.answers.roots import SIMPLE, Sharpened, root_between
 from derive.answers.solve import Regime
 from derive.answers.thresholds import regions
 from derive.answers.tuning_goal import Goal, Values
@@ -195,7 +195,7 @@ class Line:
     def _bottom(self, a: Fraction, x: Fraction, b: Fraction) -> Optimum:
         """The minimum between a and b, given that x is lower than both."""
         deepest = max(self.depth, 3 * self.bits) + self.bits
-        slope = Signed(partial(self._slope, b - a), self.bits, deepest, FIRST_SLOPE_BITS)
+        slope = Sharpened(partial(self._slope, b - a), self.bits, deepest, FIRST_SLOPE_BITS)
         for _ in range(12):
             if (here := slope(x)) == 0:
                 return self._answer(x)

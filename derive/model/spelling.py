@@ -20,7 +20,7 @@ def python_syntax(text: str) -> str:
     'lam*abs(v - 1)**(2) + sigma**2'
     """
     limits.within(limits.TEXT_LENGTH, len(text), "the length of the text")
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda m: f"^({m[0].translate(SUPERSCRIPTS)})", text)
+    text = with_carets(text)
     if fraction := re.search("[¼-¾⅐-⅞]", text):
         raise InputError(f"write {fraction[0]} with a slash, as in 1/2.")
     text = " ".join(_latin(text).translate(SIGNS).split())
@@ -32,6 +32,10 @@ def python_syntax(text: str) -> str:
             "v^2, or name l1, ridge or l2_norm."
         )
     return _bars(text)
+
+
+def with_carets(text: str) -> str:
+    return re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda m: f"^({m[0].translate(SUPERSCRIPTS)})", text)
 
 
 def check_commas(separators: list[str]) -> None:
