@@ -186,3 +186,11 @@ def test_notebooks_and_terminals():
     assert r"\begin{align*}" in derived._repr_latex_()
     assert "kappa*nu = 2*sum_j w_j*Phi(-v_j)" in repr(derived)
     assert max(map(len, repr(derived).splitlines())) <= 100
+
+
+@pytest.mark.parametrize("letter", ["s", "sigma", "p"])
+def test_an_indexed_symbol_gives_way_to_a_numbered_parameter(letter):
+    noise = f"0.9*normal(0, {letter}1) + 0.1*normal(0, {letter}_2)"
+    system = latex(Problem("huber(1)", "ridge", noise).derive(), part="system")
+    assert f"{letter}_1" in system
+    assert f"{letter}_i" not in system

@@ -178,3 +178,13 @@ def test_ridge_as_a_formula(problem, lam):
     assert str(found.values["lam"]) == lam
     error = at(found.mse, sigma_x=1, sigma_z=sp.sqrt(8), b=2, delta="7/10")
     assert float(error) == pytest.approx(best_ridge(0.7, 8), rel=1e-12)
+
+
+def test_the_cost_and_the_metrics_at_a_limit_are_limits():
+    assert Problem("square", "none", "normal(0, 1)").tune("delta").cost == pytest.approx(
+        -0.5, 1e-12
+    )
+    assert Problem("square", "ridge", "normal(0, 1)", "point(0)", 2).tune("lam").df == 0
+    lasso = Problem("square", "l1", "normal(0, 0.5)", "0.8*point(0) + 0.2*point(2)", 0.8)
+    sparsest = lasso.tune("lam", metric="nonzeros")
+    assert (sparsest.cost, sparsest.expect("lam")) == (-float("inf"), float("inf"))

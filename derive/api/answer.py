@@ -30,7 +30,11 @@ class Answer(Result):
             for v in self._values
         ]
         return [
-            Section(self.FIELDS[0], "", [Display(rows, "") if rows else Prose("There is none.")])
+            Section(
+                self.FIELDS[0],
+                "",
+                [Display(rows, "", self.FIELDS[0]) if rows else Prose("There is none.")],
+            )
         ]
 
     def __repr__(self) -> str:

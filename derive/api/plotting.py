@@ -32,7 +32,7 @@ def chart_of(
 ) -> Chart:
     if not results or not all(isinstance(r, Gridded) and 1 <= len(r.shape) <= 2 for r in results):
         raise InputError(
-            "plot: expected sweeps, simulations or a phase diagram over one or two grids."
+            "plot: expected results over one or two grids. Give one, such as lam=[0.5, 1, 2]."
         )
     if labels is not None and len(labels) != len(results):
         raise InputError(f"labels: expected one for each of the {len(results)} results.")

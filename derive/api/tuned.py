@@ -1,12 +1,13 @@
 """What `Problem.tune` returns."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
 
 from derive.answers.family import Family
-from derive.answers.solve import Point, Regime
+from derive.answers.solve import Point, Regime, bits_of
 from derive.answers.tuning import tune
 from derive.answers.tuning_line import Optimum
 from derive.api.numbers import handed_over
@@ -31,10 +32,47 @@ class Tuned(Solution):
         self._names, self._found, self._measure = family.names, found, measure
         setting, lam = family.setting([found.at[name] for name in family.names])
         point = setting.solve(lam, digits)
+        self._steps: list[Solution] = []  # the last two, if the optimum is only approached
         if found.earlier:
-            earlier = family.point([found.earlier[name] for name in family.names], digits)
-            point = _limit(earlier, point, measure == "mse" and found.value == 0)
+            at = [found.earlier[name] for name in family.names]
+            before = Solution(*family.setting(at), family.point(at, digits), digits)
+            self._steps = [before, Solution(setting, lam, point, digits)]
+            point = self._limit_point(measure == "mse" and found.value == 0)
         super().__init__(setting, lam, point, digits)
+
+    def _limit_point(self, recovers: bool) -> Point:
+        earlier, later = (step._point for step in self._steps)
+        limits = {
+            name: _limit(getattr(earlier, name), getattr(later, name), self._steps[0].digits)
+            for name in text.QUANTITIES[:-1]
+        }
+        if recovers:
+            limits |= {"mse": MP.zero, "alpha": MP.zero}
+        regime = Regime.EXACT_RECOVERY if limits["mse"] == 0 else later.regime
+        return later._replace(**limits, regime=regime)
+
+    def _in_the_limit(self, earlier: Any, later: Any) -> Any:
+        return handed_over(_limit(earlier, later, self.digits), self._digits)
+
+    @cached_property
+    def cost(self) -> Any:
+        return self._in_the_limit(*(s.cost for s in self._steps)) if self._steps else super().cost
+
+    def metric(self, name: str) -> Any:
+        if not self._steps or name == "mse":
+            return super().metric(name)
+        return self._in_the_limit(*(step.metric(name) for step in self._steps))
+
+    def expect(self, formula: Any, symbolic: bool = False) -> Any:
+        if not self._steps or symbolic:
+            return super().expect(formula, symbolic)
+        return self._in_the_limit(*(step.expect(formula) for step in self._steps))
+
+    def in_convention(self, name: str, n_features: int | None = None) -> dict[str, Any]:
+        if not self._steps:
+            return super().in_convention(name, n_features)
+        earlier, later = (step.in_convention(name, n_features) for step in self._steps)
+        return {key: self._in_the_limit(earlier[key], later[key]) for key in later}
 
     @property
     def optimum(self) -> dict[str, tuple[Any, Any]]:
@@ -73,11 +111,11 @@ class Tuned(Solution):
             for relation, end in ((("==", lo),) if lo == hi else ((">=", lo), ("<=", hi)))
         ]
         measure = "error" if self._measure == "mse" else self._measure.replace("_", " ")
-        optimum = Section(
-            "optimum", "Tuning", [Prose(f"The {measure} is least at"), Display(rows, "")]
-        )
-        first, *rest = super()._sections()
-        return [first, optimum, *rest]
+        lead, optimum = Prose(f"The {measure} is least at"), Display(rows)
+        return [
+            s._replace(blocks=[lead, optimum, *s.blocks]) if s.key == "solution" else s
+            for s in super()._sections()
+        ]
 
     def _stated(self) -> tuple[Model, dict[str, sp.Expr]]:
         model, values = super()._stated()
@@ -88,17 +126,15 @@ class Tuned(Solution):
         return f"{self.note}\n{super().__repr__()}"
 
 
-def _limit(earlier: Point, later: Point, recovers: bool) -> Point:
-    """Of two steps towards a limit: a variable that is still moving tends to 0 or to infinity."""
-    limits = {}
-    with working(64):
-        for name in text.QUANTITIES[:-1]:
-            a, b = getattr(earlier, name), getattr(later, name)
-            limits[name] = MP.zero if b < a / 2 else MP.inf if b > 2 * a else b
-    if recovers:
-        limits |= {"mse": MP.zero, "alpha": MP.zero}
-    regime = Regime.EXACT_RECOVERY if limits["mse"] == 0 else later.regime
-    return later._replace(**limits, regime=regime)
+def _limit(earlier: Any, later: Any, digits: int) -> Any:
+    """From two steps towards a limit, the later at least 2^16 times nearer; NaN if unsettled."""
+    with working(bits_of(digits)):
+        a, b = MP.mpf(earlier), MP.mpf(later)
+        if a == b or abs(a - b) <= abs(b) * MP.mpf(10) ** (3 - digits):
+            return later
+        if abs(b) < abs(a) / 2:
+            return MP.zero
+        return MP.sign(b) * MP.inf if abs(b) > 2 * abs(a) else MP.nan
 
 
 def tuned(family: Family, measure: str, digits: int | None) -> Tuned:

@@ -1,5 +1,6 @@
 """Distinct names for the derivation's symbols, which give way to the user's."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
@@ -15,6 +16,10 @@ def names_for(exprs: Iterable[sp.Basic], taken: Iterable[str]) -> dict[sp.Symbol
     Quantities that share a letter are numbered, and a letter that the user has gets a hat.
     """
     exprs, used = list(exprs), set(taken)
+    # The user's s1 prints as s_1, which would also be read as an instance of our s_i.
+    numbered = [match for name in used if (match := re.fullmatch(r"(\D+?)_?(\d+)", name))]
+    used |= {f"{match[1]}_{index}" for match in numbered for index in (match[2], *"ijk")}
+    used |= {name.replace("sigma_", "sigma2_") for name in used}
     named = quantities(exprs)
     terms = (t for expr in (*exprs, *(q.definition for q in named)) for t in visible(expr))
     plain = [s for t in terms for s in (t.columns if isinstance(t, Table) else [t]) if _is_plain(s)]

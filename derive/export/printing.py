@@ -32,7 +32,7 @@ class Digits(sp.Expr):
 
     @classmethod
     def of(cls, text: str) -> sp.Expr:
-        return sp.oo if text == "inf" else cls(sp.core.symbol.Str(text))
+        return {"inf": sp.oo, "-inf": -sp.oo}.get(text) or cls(sp.core.symbol.Str(text))
 
 
 class Indicator(sp.Expr):
