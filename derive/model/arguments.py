@@ -138,7 +138,7 @@ def _check_constant(formula: sp.Expr) -> None:
 
 
 def as_law(given: Any) -> Law:
-    if isinstance(given, list | tuple) or getattr(given, "ndim", 0):
+    if isinstance(given, list | tuple) or getattr(given, "ndim", 0) > 0:
         raise InputError("a list of numbers is not a law. For their law, write empirical(values).")
     value = as_value(given, {})
     if isinstance(value, Function):
