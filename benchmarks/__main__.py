@@ -18,16 +18,16 @@ def row(*cells):
 
 
 def main(tables):
-    if "targets" in tables:
-        print("| Work | Ours | Yardstick | Ratio | Target |\n|---|---|---|---|---|")
-        for work, ours, base, name, limit in targets.rows():
-            ratio = f"{ours / base:.3g}{' (missed)' * bool(ours > limit * base)}"
-            row(work, duration(ours), f"{name}, {duration(base)}", ratio, limit)
-    if "survey" in tables:
-        print("\n| Work | Time | Memory |\n|---|---|---|")
+    if "survey" in tables:  # first, since a child inherits this process's peak memory
+        print("| Work | Time | Memory |\n|---|---|---|")
         for work, seconds, megabytes in survey.rows():
             memory = f"{megabytes:.0f} MB" if megabytes else ""
             row(work.replace("  ", "… "), duration(seconds), memory)
+    if "targets" in tables:
+        print("\n| Work | Ours | Yardstick | Ratio | Target |\n|---|---|---|---|---|")
+        for work, ours, base, name, limit in targets.rows():
+            ratio = f"{ours / base:.3g}{' (missed)' * bool(ours > limit * base)}"
+            row(work, duration(ours), f"{name}, {duration(base)}", ratio, limit)
 
 
 if __name__ == "__main__":
