@@ -4,14 +4,13 @@ from typing import Any
 
 import sympy as sp
 
-from derive.answers.setting import failure
+from derive.answers.setting import failing
 from derive.answers.solve import bits_of
 from derive.errors import about
 from derive.model.statement import Model
 from derive.sides.build import descending
 from derive.sides.cones import dimension
 from derive.sides.store import Store
-from numeric.errors import Unconverged
 from numeric.precision import MP
 from numeric.program import Constant
 
@@ -23,11 +22,6 @@ def dimension_of(model: Model, digits: int | None) -> tuple[sp.Expr, Store, Any]
         formula = dimension(descending(model.regularizer, model.signal), store)
     if store.holds_parameters(formula):
         return formula, store, None
-    try:
-        return (
-            formula,
-            store,
-            Constant(formula, store.data).value(bits_of(digits)) if formula else MP.zero,
-        )
-    except Unconverged as error:
-        raise failure("the dimension", error) from None
+    with failing("the dimension"):
+        value = Constant(formula, store.data).value(bits_of(digits)) if formula else MP.zero
+    return formula, store, value

@@ -27,7 +27,7 @@ from derive.model.exact import exact
 from derive.model.parametric import Requirement
 from derive.model.spelling import name_of
 from derive.model.statement import PARTS, ZERO_PLUS, Model
-from derive.model.symbols import DELTA, LAM, parameter, parameters_of
+from derive.model.symbols import LAM, parameter, parameters_of, symbol_of
 from derive.sides.build import sides_of
 from numeric.precision import MP, working
 from numeric.program import Inputs, Program, missing_bits
@@ -73,7 +73,7 @@ class Family:
     @cached_property
     def symbolic(self) -> Model:
         """The model with the varying names as symbols."""
-        own = {name: {"delta": DELTA, "lam": LAM}[name] for name in self.names if name in WEIGHTS}
+        own = {name: symbol_of(name) for name in self.names if name in WEIGHTS}
         model, read = with_values(replace(self.model, **own), self.values)
         return essential(model, read, self.names)
 
@@ -85,8 +85,7 @@ class Family:
     def _requirements(self) -> tuple[Requirement, ...]:
         parts = (getattr(self.symbolic, name) for name in PARTS)
         stated = [r for part in parts if part is not None for r in part.requirements]
-        delta, lam = self.symbolic.delta, self.symbolic.lam
-        weights = (w for w in (delta, lam.xreplace({DELTA: delta})) if parameters_of(w))
+        weights = (w for w in (self.symbolic.delta, self.symbolic.lam_at_delta) if parameters_of(w))
         return (*stated, *(Requirement(sp.S.Zero, w, True, "") for w in weights))
 
     @cached_property
@@ -143,13 +142,13 @@ class Family:
 
     @cached_property
     def _symbols(self) -> list[sp.Symbol]:
-        return [{"delta": DELTA, "lam": LAM}.get(name) or parameter(name) for name in self.names]
+        return [symbol_of(name) for name in self.names]
 
     @cached_property
     def leading(self) -> tuple[sp.Expr, ...]:
         """The first inputs of `general`, in terms of the varying names."""
         model = self.symbolic
-        lam = model.lam.xreplace({DELTA: model.delta})
+        lam = model.lam_at_delta
         unused = lam == 0 or sides_of(model)[1].is_constraint
         if not unused and lam == LAM and "lam" not in self.names:
             self.setting([self.axis(name).at(0.1, REACH) for name in self.names])  # it says so

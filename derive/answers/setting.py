@@ -19,7 +19,7 @@ from derive.model.functions import NuclearNorm, Unspecified
 from derive.model.parametric import Parametric
 from derive.model.spelling import name_of
 from derive.model.statement import ZERO_PLUS, Model, as_weight
-from derive.model.symbols import DELTA, LAM, parameter
+from derive.model.symbols import LAM, parameter
 from derive.sides.build import side_of, sides_of, unpenalized
 from derive.sides.side import REGULARIZER, Hypothesis, Side
 from numeric.errors import Unconverged
@@ -80,7 +80,7 @@ class Setting:
         given = self.model.lam == LAM and not isinstance(lam, Unused)
         return replace(
             self.model,
-            lam=exact(lam) if given else self.model.lam.xreplace({DELTA: self.model.delta}),
+            lam=exact(lam) if given else self.model.lam_at_delta,
         )
 
     @cached_property
@@ -98,7 +98,7 @@ class Setting:
     @cached_property
     def lam(self) -> Any:
         """The weight to solve at: 1 where it has no effect."""
-        lam = self.model.lam.xreplace({DELTA: self.model.delta})
+        lam = self.model.lam_at_delta
         if self.sides.regularizer.is_constraint or lam == ZERO_PLUS:
             return Unused(1)
         require_values(lam.free_symbols)
@@ -183,7 +183,7 @@ def essential(model: Model, read: Mapping[str, sp.Expr], free: Collection[str] =
         raise MissingValue(
             "regularizer: it is still generic. Name one; for no regularizer, say none."
         )
-    if model.lam.xreplace({DELTA: model.delta}) == 0:
+    if model.lam_at_delta == 0:
         model = replace(model, lam=sp.S.Zero)
         if sides_of(model)[1] == side_of(catalogue.none(), None, REGULARIZER):
             model = replace(model, regularizer=catalogue.none())

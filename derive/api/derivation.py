@@ -50,7 +50,7 @@ class Derivation(Result):
     @cached_property
     def _publish(self) -> Publisher:
         model = self._derived.model
-        lam = LAM if model.lam in (ZERO_PLUS, 0) else model.lam.xreplace({DELTA: model.delta})
+        lam = LAM if model.lam in (ZERO_PLUS, 0) else model.lam_at_delta
         values = {DELTA: model.delta, LAM: lam}
         return Publisher(self._derived.store, model.parameters, self._symbols, values)
 

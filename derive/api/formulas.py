@@ -16,7 +16,7 @@ from derive.export.symbolic import Publisher
 from derive.model.arguments import as_number
 from derive.model.parametric import Values
 from derive.model.statement import Model
-from derive.model.symbols import DELTA, LAM, parameter
+from derive.model.symbols import DELTA, LAM, symbol_of
 from derive.sides.store import Store
 from derive.system.derivation import Derived
 from numeric.terms import quantities
@@ -24,7 +24,7 @@ from numeric.terms import quantities
 
 def _freed(model: Model, values: dict[str, Any], name: str) -> tuple[Model, sp.Symbol]:
     """The model with every value put in but this name's, and the name's symbol."""
-    symbol = {"delta": DELTA, "lam": LAM}.get(name) or parameter(name)
+    symbol = symbol_of(name)
     if symbol not in model.parameters:
         with_values(model, {name: 1})  # it refuses a name that the problem lacks
     model = replace(model, **{name: symbol}) if name in WEIGHTS else model

@@ -34,6 +34,11 @@ class Model(Parametric):
     lam: sp.Expr = LAM
     remark: str = ""  # on the convention that it was stated in
 
+    @property
+    def lam_at_delta(self) -> sp.Expr:
+        """lam, which may have been stated in terms of delta, with this model's delta put in."""
+        return self.lam.xreplace({DELTA: self.delta})
+
     def given(self, values: Values) -> Self:
         changed: dict[str, Any] = {}
         for name in PARTS:

@@ -45,5 +45,10 @@ def parameter(name: str) -> sp.Symbol:
     return sp.Symbol(name, real=True)
 
 
+def symbol_of(name: str) -> sp.Symbol:
+    """The symbol of anything that can be given a value: delta, lam or a parameter."""
+    return {"delta": DELTA, "lam": LAM}.get(name) or parameter(name)
+
+
 def parameters_of(expr: sp.Basic) -> set[sp.Symbol]:
     return {symbol for symbol in expr.atoms(sp.Symbol) if not isinstance(symbol, Own)}

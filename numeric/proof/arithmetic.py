@@ -52,20 +52,11 @@ CLOSED_FORMS = {**COMMON, **balls.FUNCTIONS}
 WITH_INTEGRALS = {**COMMON, **{n: _either(n) for n in balls.FUNCTIONS}, "integrate": _integrate}
 
 
-def reachable(outputs: Sequence[Node]) -> set[Node]:
-    found, pending = set(outputs), list(outputs)
-    while pending:
-        fresh = set(pending.pop().needs) - found
-        found |= fresh
-        pending += fresh
-    return found
-
-
 class Enclosing:
     """Tape nodes as a function of balls at the working precision, whose values hold the truth."""
 
     def __init__(self, inputs: list[Node], outputs: list[Node]) -> None:
-        nodes = reachable(outputs)
+        nodes = outputs[0].tape.behind(outputs)
         self.integrals = [node for node in nodes if node.op == "integral"]
         if unknown := {node.op for node in nodes} - STRUCTURE - balls.FUNCTIONS.keys():
             raise UnprovableError(f"the special function {max(unknown)}")

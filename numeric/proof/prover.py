@@ -8,7 +8,7 @@ from flint import arb
 from numeric.calculus import differentiator
 from numeric.lowering import Definitions, Lowering
 from numeric.program import Inputs, Program, round_up
-from numeric.proof.arithmetic import Enclosing, UnprovableError, enclosed, reachable
+from numeric.proof.arithmetic import Enclosing, UnprovableError, enclosed
 from numeric.proof.balls import NAN
 from numeric.proof.krawczyk import enclose_root
 from numeric.tape import Node
@@ -76,7 +76,7 @@ class Prover:
         self._residuals = Enclosing(inputs, values)
         # Differentiation under the integral sign leaves the limits out.
         limits = [end for node in self._residuals.integrals for end in node.data.setup[:2]]
-        if reachable(limits) & set(variables):
+        if lower.tape.behind(limits) & set(variables):
             raise UnprovableError("an integral whose limits depend on an unknown")
         # With the residuals among its outputs, this also shows them defined on the whole box.
         jacobian = [slope(value) for value in values for slope in slopes]

@@ -71,7 +71,7 @@ class Family:
     def equations(self) -> tuple[sp.Expr, sp.Expr]:
         """The right sides of mse = ... and kappa = ..., in MSE, KAPPA, EPS and the parameters."""
         saddle, model = self.saddle, self.model
-        lam = sp.S.One if model.lam in (0, ZERO_PLUS) else model.lam.xreplace({DELTA: model.delta})
+        lam = sp.S.One if model.lam in (0, ZERO_PLUS) else model.lam_at_delta
         weights = {DELTA: model.delta, LAM: lam}
 
         def prepared(expr: sp.Expr, unknowns: Values) -> sp.Expr:
