@@ -12,7 +12,7 @@ from flint import arb
 from numeric import quadrature
 from numeric.bracket import increasing_root
 from numeric.errors import Unconverged
-from numeric.precision import MP
+from numeric.precision import MP, working
 from numeric.scalars import BALL_FUNCTIONS, ELEMENTARY, SCIPY_NAMES, TAIL, Functions, ball
 
 Body = Callable[..., tuple[Any, ...]]
@@ -97,12 +97,18 @@ def _double_functions(arithmetic: DoubleArrays) -> Functions:
         tail = special.erfc(lo) - special.erfc(hi)
         return np.where(lo > TAIL, tail, special.erf(hi) - special.erf(lo))[()]
 
+    def student_kernel(*args: Any) -> Any:
+        with working(64):
+            balls = _ball_functions()["student_kernel"](*map(_elementwise(arb), args))
+        return np.asarray(balls, dtype=float)[()]
+
     return {
         **{name: getattr(np, name, None) or getattr(special, name) for name in ELEMENTARY},
         **{name: getattr(special, theirs) for name, theirs in SCIPY_NAMES.items()},
         "erf_between": erf_between,
         "faddeeva_real": lambda x, y: special.wofz(x + 1j * y).real,
         "faddeeva_imag": lambda x, y: special.wofz(x + 1j * y).imag,
+        "student_kernel": student_kernel,
         "sech": lambda x: 1 / np.cosh(x),
         "select": lambda left, right, a, b: np.asarray(np.where(left < right, a, b))[()],
         "ratio": lambda p, q: np.float64(p / q),
@@ -170,6 +176,7 @@ class BallArrays:
 def _ball_functions() -> Functions:
     arities = {
         "select": 4,
+        "student_kernel": 4,
         "erf_between": 2,
         "faddeeva_real": 2,
         "faddeeva_imag": 2,

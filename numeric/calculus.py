@@ -47,6 +47,12 @@ def _faddeeva_slope(x: Node, y: Node) -> tuple[Node, Node]:
     )
 
 
+def _student_slopes(value: Node, a: Node, p: Node, x: Node, y: Node) -> tuple[Node, ...]:
+    tape = value.tape
+    first, second = (a.apply("student_kernel", p + tape.number(k), x, y) for k in (1, 2))
+    return tape.zero, tape.zero, -first, (x * (first - second) - p * (value - first)) / y
+
+
 # The partial derivatives of y = op(*args). An order or a shape is always a constant.
 PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
     "abs": lambda y, x: (y.tape.select(x, y.tape.zero, -y.tape.one, y.tape.one),),
@@ -65,6 +71,7 @@ PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
     "atan": lambda y, x: (y.tape.one / (y.tape.one + x * x),),
     "faddeeva_real": lambda _, x, y: (_faddeeva_slope(x, y)[0], -_faddeeva_slope(x, y)[1]),
     "faddeeva_imag": lambda _, x, y: _faddeeva_slope(x, y)[::-1],
+    "student_kernel": _student_slopes,
     "loggamma": lambda y, x: (x.apply("digamma"),),
     "lower_gamma": lambda y, a, x: (y.tape.zero, _gamma_density(a, x)),
     "upper_gamma": lambda y, a, x: (y.tape.zero, -_gamma_density(a, x)),

@@ -9,13 +9,14 @@ import sympy as sp
 from numeric import special
 from numeric.calculus import differentiator
 from numeric.tape import Loop, Node, Tape
-from numeric.terms import Argmin, Minimum, Named, Quadrature, Root, Slope, Table, Total, replace
+from numeric.terms import Argmin, Evaluated, Minimum, Named, Quadrature, Root, Slope, Table, Total, replace
 
 Definitions = Mapping[sp.Symbol, sp.Expr]
 ELEMENTARY = (sp.exp, sp.log, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.atanh, sp.sin, sp.cos)
 CALLS = {
     **{f: f.__name__ for f in (*ELEMENTARY, sp.sech, sp.atan, sp.erf, sp.erfc, sp.loggamma)},
     special.Voigt: "faddeeva_real",
+    special.StudentKernel: "student_kernel",
     special.LowerGamma: "lower_gamma",
     special.UpperGamma: "upper_gamma",
     special.ScaledBesselI: "scaled_bessel_i",
@@ -74,7 +75,7 @@ class Lowering:
             loop = self._table(expr.table)
             return tape.node("sum", self._within(loop, expr.table.columns, expr.body), data=loop)
         if isinstance(expr, Quadrature):
-            return self._integral(expr)
+            return self(expr.args[-1]) if isinstance(expr, Evaluated) else self._integral(expr)
         if isinstance(expr, Slope):
             return differentiator(self(expr.args[1]))(self(expr.body))
         if isinstance(expr, Minimum):

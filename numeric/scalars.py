@@ -11,6 +11,7 @@ import flint
 from flint import acb, arb
 
 from numeric.precision import MP, working
+from numeric.student import student_kernel
 
 ELEMENTARY = "sqrt exp log sinh cosh tanh asinh atanh sin cos atan erf erfc".split()  # noqa: SIM905
 TAIL = 0.5  # beyond this, a difference of erfc keeps more digits than one of erf
@@ -95,6 +96,7 @@ BALL_FUNCTIONS: Functions = {
     "erfcx": _erfcx,
     "faddeeva_real": lambda x, y: _faddeeva(x, y).real,
     "faddeeva_imag": lambda x, y: _faddeeva(x, y).imag,
+    "student_kernel": student_kernel,
     "lower_gamma": _lower_gamma,
     "upper_gamma": _upper_gamma,
     "scaled_bessel_i": lambda order, x: x.bessel_i(order, scaled=True),

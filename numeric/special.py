@@ -130,6 +130,10 @@ class ScaledBesselI(Special):
         return ScaledBesselI(order + 1, x) + (order / x - 1) * self
 
 
+class StudentKernel(sp.Function):
+    """StudentKernel(a, p, x, y) of `numeric.student`, for a constant a. It is never shown."""
+
+
 class Voigt(Special):
     """The real part of Faddeeva's function w(x + iy), for y > 0."""
 

@@ -89,6 +89,13 @@ class Quadrature(Binder):
         return super().__new__(cls, body, variable, sp.S(lo), sp.S(hi), position, hints)
 
 
+class Evaluated(Quadrature):
+    """A Quadrature with a last argument that equals it and is quicker to compute."""
+
+    def __new__(cls, *args: sp.Basic) -> "Evaluated":
+        return Binder.__new__(cls, *args)
+
+
 class Root(Binder):
     """Root(body, variable): where an increasing function crosses zero, or 0 if it starts above."""
 

@@ -12,8 +12,9 @@ from derive.sides.gaussian import Combination, Letters, Span, at_point, spread_o
 from derive.sides.prox import X
 from derive.sides.smooth import landmarks
 from derive.sides.tidy import tidy
-from numeric.special import Mass, Phi, Voigt, phi
-from numeric.terms import Named, Own, Quadrature, Table, Total, depends_on
+from numeric.special import Mass, Phi, StudentKernel, Voigt, phi
+from numeric.student import MAX_SHAPE
+from numeric.terms import Evaluated, Named, Own, Quadrature, Table, Total, depends_on
 
 Feature = tuple[sp.Expr, ...]
 ZERO = sp.S.Zero
@@ -183,7 +184,14 @@ class Students(Source):
             )
         # Far out, the mass of omega moves towards 0. The rule follows it.
         reach = (x - self.loc) ** 2 / (c**2 + self.df * self.scale**2)
-        return self._mixed(self._given.density(x, c), sp.sqrt(1 + reach))
+        density = self._mixed(self._given.density(x, c), sp.sqrt(1 + reach))
+        if not (self.df.is_Rational and self.df <= 2 * MAX_SHAPE):
+            return density
+        squares = ((x - self.loc) ** 2, self.df * self.scale**2)
+        kernel = StudentKernel(self.df / 2, sp.S.Half, *(s / (2 * c**2) for s in squares))
+        front, integral = density.as_independent(Quadrature, as_Add=False)
+        value = self.weight * kernel / (sp.sqrt(2 * sp.pi) * c)
+        return front * Evaluated(*integral.args, value / front)
 
     def features(self, c: sp.Expr) -> list[Feature]:
         return [(self.loc, sp.sqrt(c**2 + self.scale**2))]

@@ -97,7 +97,7 @@ class Family:
         if isinstance(expr, Total):
             return sp.Add(*self._rows(self._summed(expr.body), expr.table))
         if isinstance(expr, Quadrature):
-            body, variable, lo, hi, position, features = expr.args
+            body, variable, lo, hi, position, features = expr.args[:6]
             marks = [m for f in features for m in (self._rows(f[:2], f[2]) if f[2:] else [f])]
             return Quadrature(self._summed(body), variable, lo, hi, position, marks)
         return expr.func(*(self._summed(arg) for arg in expr.args))

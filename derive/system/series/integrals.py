@@ -32,7 +32,7 @@ class Argument(Named):
 
 
 def integrated(outer: Expansion, integral: Quadrature) -> Series:
-    body, variable, lo, hi, position, features = integral.args
+    body, variable, lo, hi, position, features = integral.args[:6]
     if any(end.has(*outer.moving) for end in (lo, hi)):
         raise NoSeries("the limits of an integral vary, which this method cannot expand")
     field, stand_ins, series = outer.field, {}, {}
@@ -79,7 +79,7 @@ def _inside(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
 
 def _zoom(inner: Expansion, integral: Quadrature) -> Fraction:
     """The power of eps at which the variable lives, if the law's mass gathers at zero."""
-    _, _, lo, hi, position, features = integral.args
+    _, _, lo, hi, position, features = integral.args[:6]
     if not features or not all(end == 0 or end.is_infinite for end in (lo, hi)):
         return ZERO
     centre, width = map(inner, features[0])
