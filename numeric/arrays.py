@@ -1,5 +1,6 @@
 """The arithmetics for code with long sums, integrals or roots: arrays of doubles or of balls."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from numeric import quadrature
+from numeric import quadrature, student
 from numeric.bracket import increasing_root
 from numeric.errors import Unconverged
 from numeric.precision import MP, working
@@ -99,7 +100,7 @@ def _double_functions(arithmetic: DoubleArrays) -> Functions:
 
     def student_kernel(*args: Any) -> Any:
         with working(64):
-            balls = _ball_functions()["student_kernel"](*map(_elementwise(arb), args))
+            balls = _student_kernel(*map(_elementwise(arb), args))
         return np.asarray(balls, dtype=float)[()]
 
     return {
@@ -122,6 +123,11 @@ def _double_functions(arithmetic: DoubleArrays) -> Functions:
 
 def _elementwise(function: Callable[..., Any], arity: int = 1) -> Any:
     return np.frompyfunc(function, arity, 1)
+
+
+def _student_kernel(a: Any, p: Any, x: Any, y: Any) -> Any:
+    """In two steps, since only x runs over the nodes."""
+    return _elementwise(operator.call, 2)(_elementwise(student.student_kernel, 3)(a, p, y), x)
 
 
 @dataclass(frozen=True)
@@ -176,11 +182,16 @@ class BallArrays:
 def _ball_functions() -> Functions:
     arities = {
         "select": 4,
-        "student_kernel": 4,
         "erf_between": 2,
         "faddeeva_real": 2,
         "faddeeva_imag": 2,
     } | dict.fromkeys(SCIPY_NAMES, 2)
     arities |= dict.fromkeys((*ELEMENTARY, "sech", "erfcx", "loggamma", "digamma"), 1)
     spread = {name: _elementwise(BALL_FUNCTIONS[name], n) for name, n in arities.items()}
-    return {**BALL_FUNCTIONS, **spread, "total": _total, "one_by_one": _one_by_one}
+    return {
+        **BALL_FUNCTIONS,
+        **spread,
+        "student_kernel": _student_kernel,
+        "total": _total,
+        "one_by_one": _one_by_one,
+    }

@@ -7,7 +7,7 @@ from typing import Any
 from numeric.errors import Unconverged
 
 MAX_STEPS = 4000
-PATIENCE = 6  # Newton steps that fail to cross the root before the search speeds up
+PATIENCE = 4  # steps that neither cross the root nor close in on it, before the search speeds up
 
 
 def increasing_root(
@@ -18,8 +18,8 @@ def increasing_root(
     `function` gives the value and the slope. Only the value's sign has to be right.
     """
     x, below, above = min(max(start, lo), hi), None, None
-    stride, last_step, last_slope = 1, hi - lo, 0
-    for count in range(MAX_STEPS):
+    stride, last_step, last_slope, slow = 1, hi - lo, 0, 0
+    for _ in range(MAX_STEPS):
         value, slope = function(x)
         if value == 0 or x == (hi if value < 0 else lo):
             return x
@@ -27,15 +27,15 @@ def increasing_root(
         step = -value / slope if slope > 0 else None
         if step is not None and abs(step) < tolerance:
             return x + step
+        converging = step is not None and 2 * abs(step) < abs(last_step)
         if below is None or above is None:
-            stride *= 2
             straight = step is not None and abs(slope - last_slope) < slope / 1000
-            last_slope = slope
-            if step is None or not (abs(step) < stride or straight) or count >= PATIENCE:
+            stride, last_slope, slow = 2 * stride, slope, slow + (not converging)
+            if step is None or not (abs(step) < stride or straight) or slow >= PATIENCE:
                 step = stride if value < 0 else -stride
-                x = min(max(x + step, lo), hi)
-                continue
-        elif step is None or not (below < x + step < above and 2 * abs(step) < abs(last_step)):
+            elif converging:
+                stride = min(stride, 2)
+        elif not (converging and below < x + step < above):
             step = (below + above) / 2 - x
             if abs(step) < tolerance:
                 return x + step

@@ -9,7 +9,18 @@ import sympy as sp
 from numeric import special
 from numeric.calculus import differentiator
 from numeric.tape import Loop, Node, Tape
-from numeric.terms import Argmin, Evaluated, Minimum, Named, Quadrature, Root, Slope, Table, Total, replace
+from numeric.terms import (
+    Argmin,
+    Evaluated,
+    Minimum,
+    Named,
+    Quadrature,
+    Root,
+    Slope,
+    Table,
+    Total,
+    replace,
+)
 
 Definitions = Mapping[sp.Symbol, sp.Expr]
 ELEMENTARY = (sp.exp, sp.log, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.atanh, sp.sin, sp.cos)
@@ -31,6 +42,7 @@ class Lowering:
     """
 
     fuses_tails = False
+    takes_shortcuts = True
 
     def __init__(
         self,
@@ -75,7 +87,8 @@ class Lowering:
             loop = self._table(expr.table)
             return tape.node("sum", self._within(loop, expr.table.columns, expr.body), data=loop)
         if isinstance(expr, Quadrature):
-            return self(expr.args[-1]) if isinstance(expr, Evaluated) else self._integral(expr)
+            known = self.takes_shortcuts and isinstance(expr, Evaluated)
+            return self(expr.args[-1]) if known else self._integral(expr)
         if isinstance(expr, Slope):
             return differentiator(self(expr.args[1]))(self(expr.body))
         if isinstance(expr, Minimum):
@@ -185,7 +198,7 @@ class Lowering:
         return self._loops[table]
 
     def _integral(self, expr: Quadrature) -> Node:
-        body, variable, lo, hi, position, features = expr.args
+        body, variable, lo, hi, position, features = expr.args[:6]
         stretch = position / variable
         if (lo, hi) == (0, sp.oo) and stretch != 1 and not stretch.has(variable):
             # A position that only stretches the variable replaces it, so its features stay put.

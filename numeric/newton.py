@@ -15,6 +15,7 @@ from numeric.program import GUARD, Effort, Inputs, Program, missing_bits, round_
 from numeric.quick import MAX_STEP, Quick
 
 MAX_CHECKED_STEPS = 16
+SLOPE_BITS = 1024  # the most extra precision that a gradient is worth
 START_BITS = 38  # the accuracy that `refine` needs
 USUAL_BITS = 50  # what it usually gets; if not, the check that follows takes one more step
 
@@ -82,7 +83,8 @@ class System(Linearization):
         point = list(start)
         for _ in range(MAX_CHECKED_STEPS):
             balls = self._checker.enclose(inputs, bits, rounding, point, effort)
-            with working(2 * bits + GUARD + effort.bits):  # an output may magnify the point's error
+            # An output may magnify the point's error.
+            with working(2 * bits + GUARD + effort.bits + _whole_bits(point)):
                 if lacking(balls, arb(0, 1)) <= 0:
                     outputs = [
                         y if y.is_zero() or abs(y) > negligible else negligible
@@ -107,7 +109,7 @@ class System(Linearization):
             ladder.insert(0, ladder[0] // 2 + 2)
         point = list(start)
         for accuracy in ladder:
-            precision = round_up(accuracy + GUARD + effort.bits)
+            precision = round_up(accuracy + GUARD + effort.bits + _whole_bits(point))
             with working(precision):
                 point = [MP.mpf(x) for x in point]
                 if self._stepper.needs_arrays or not tame:
@@ -144,7 +146,16 @@ class System(Linearization):
 
         effort.relax()
         balls = program.enclose(inputs, bits, lacking, point, effort)
+        if effort.bits < SLOPE_BITS and any(
+            b.rad() > (1 + b.abs_lower()) / 1024 for b in balls[1:]
+        ):
+            effort.bits += 128  # without a gradient the search can only bisect
         return [MP.mpf(balls[0]), *(MP.mpf(b if abs(b) > 0 else 0) for b in balls[1:])]
+
+
+def _whole_bits(point: Sequence[Any]) -> int:
+    """The bits before the binary point, beyond those that the guard covers."""
+    return max(0, int(max(map(abs, point))).bit_length() - 10)
 
 
 def _lacking_in_steps(bits: int, steps: list[arb]) -> float:

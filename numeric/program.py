@@ -1,9 +1,10 @@
 """Compiled code, its exact inputs, and the search for a precision at which it is accurate."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf, log
 from typing import Any
 
@@ -22,6 +23,8 @@ DOUBLES = Doubles()
 GUARD = 32
 MAX_EXTRA = 60_000  # bits lost to cancellation
 MAX_EXTRA_WITH_ARRAYS = 6_000
+
+Missing = Callable[[list[arb]], float]
 
 
 class Inputs:
@@ -127,15 +130,18 @@ class Effort:
 
     bits: int = 0  # against cancellation
     goal: int = 0  # in integrals, against ill conditioning
-    lost: bool = False  # whether a second attempt still gave no digit
+    lost: bool = False  # whether the integrals' errors, carried as radii, have left no digit
     calls: int = 0
 
     def increase(self, missing: float, attempt: int, stalled: bool) -> None:
-        """With no digit known, cancellation is the likely cause, unless more bits did nothing."""
-        step = int(min(missing + 16, 2 * self.bits + 96))
-        self.bits += step
-        self.lost |= missing == inf and attempt > 1
-        self.goal += min(step, 16 * attempt) if missing < inf or stalled else 0
+        """With no digit known, rounding is the likely cause, unless more bits did nothing."""
+        if stalled and missing == inf:
+            self.goal += self.goal + 48
+            self.bits = max(self.bits, self.goal)
+        else:
+            step = int(min(missing + 16, self.bits + 128))
+            self.bits += step
+            self.goal += min(step, 16 * attempt) if missing < inf else 0
 
     def relax(self) -> None:
         """Lets a search that has left a hard region get cheap again."""
@@ -217,20 +223,31 @@ class Program:
             with np.errstate(all="ignore"):
                 return list(self._bound(arithmetic)(*map(arb, point), *inputs.convert(arithmetic)))
 
-    def _by_shifting(self, point: Sequence[Any], inputs: Inputs, bits: int, goal: int) -> list[arb]:
-        """The same, with the effect of the integrals' errors measured by moving them.
+    def _attempt(
+        self, evaluate: Callable[..., list[arb]], missing: Missing, effort: Effort, suspect: bool
+    ) -> tuple[list[arb], float]:
+        """The outputs, and the bits that they lack.
 
-        As a radius, such an error is magnified by later cancellation, whatever the precision.
+        As a radius, an integral's error is magnified by later cancellation, whatever the precision.
+        Where that is to blame, its effect is measured by moving the integral instead.
         """
-        still, moved = (self.in_balls(point, inputs, bits, goal, shift) for shift in (0, 4))
-        with working(bits):
-            return [a + (b.mid() - a.mid()) * arb(0, 1) for a, b in zip(still, moved, strict=True)]
+        if not effort.lost:
+            with suppress(*BREAKDOWNS if suspect else ()):
+                balls = evaluate()
+                if (lack := missing(balls)) < inf or not suspect:
+                    return balls, lack
+        still = evaluate(shift=0)
+        if missing(still) == inf:
+            return still, inf
+        effort.lost, moved = True, evaluate(shift=4)
+        balls = [a + (b.mid() - a.mid()) * arb(0, 1) for a, b in zip(still, moved, strict=True)]
+        return balls, missing(balls)
 
     def enclose(
         self,
         inputs: Inputs,
         bits: int,
-        missing: Callable[[list[arb]], float],
+        missing: Missing,
         point: Sequence[Any] = (),
         effort: Effort | None = None,
     ) -> list[arb]:
@@ -241,17 +258,17 @@ class Program:
         while effort.bits <= (MAX_EXTRA_WITH_ARRAYS if self.needs_arrays else MAX_EXTRA):
             precision = round_up(bits + GUARD + effort.bits)
             before = balls
-            evaluate = self._by_shifting if effort.lost and self._integrates else self.in_balls
+            evaluate = partial(self.in_balls, point, inputs, precision, bits + 10 + effort.goal)
+            suspect = self._integrates and attempt > 1
             try:
-                balls = evaluate(point, inputs, precision, bits + 10 + effort.goal)
                 with working(precision):
-                    lack = missing(balls)
+                    balls, lack = self._attempt(evaluate, missing, effort, suspect)
             except BREAKDOWNS as error:
                 lack, reason = inf, str(error)
             if lack <= 0:
                 return balls
             attempt += 1
-            stalled = balls is not before and any(map(_stalled, before, balls))
+            stalled = self._integrates and balls is not before and any(map(_stalled, before, balls))
             effort.increase(lack, attempt, stalled)
         raise Unconverged(reason)
 

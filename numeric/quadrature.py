@@ -4,40 +4,19 @@ The error reported is the change from halving the step. That is far above the tr
 that has converged, and it is what decides whether a result's digits are accepted.
 """
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
 from math import asinh, ceil, log, log2, pi
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from numeric.errors import Unconverged
+from numeric.panels import DOUBLE_BITS, MAX_PANELS, Arrays, Body, Feature, Interval, intervals
 
 FIRST_LEVEL = 2  # a step of 1/4
-DOUBLE_BITS = 53
-MAX_PANELS = 600
-FEW_FEATURES = 12
+SPLITS_IN_DOUBLES = 6
 MAX_SPAN = 56  # in first-level steps: nodes as close as exp(-2e6) to an end
-REACH = 200  # features are looked for within exp(+-REACH) of the limits
-
-Body = Callable[[Any], tuple[Any, ...]]
-
-
-class Arrays(Hashable, Protocol):
-    """What the rule needs of an arithmetic."""
-
-    @property
-    def bits(self) -> int: ...
-    @property
-    def goal(self) -> int: ...
-    @property
-    def functions(self) -> dict[str, Any]: ...
-    def array(self, values: Any) -> np.ndarray: ...
-    def midpoints(self, values: Any) -> Any: ...
-    def magnitudes(self, values: Any) -> Any: ...
-    def finite(self, values: Any) -> Any: ...
 
 
 @lru_cache(maxsize=512)
@@ -53,13 +32,9 @@ def _grid(arithmetic: Arrays, level: int, first: int, last: int) -> tuple[np.nda
 
 
 @dataclass
-class Panel:
-    """An interval with at least one finite end, and the rule's state on it."""
+class Panel(Interval):
+    """An interval and the rule's state on it."""
 
-    lo: Any
-    hi: Any
-    finest: Any  # the narrowest width that the nodes must reach into, at either end
-    scale: Any  # the typical distance from the finite end, if there is only one
     span: tuple[int, int] = (0, 0)
     level: int = FIRST_LEVEL
     terms: Any = None  # weighted first-level values, by node
@@ -90,7 +65,11 @@ class Rule:
     def integrate(self, panels: list[Panel]) -> tuple[Any, Any]:
         self._begin(panels, 0)
         seen = None  # the integrals and their errors when a panel was last split
-        while len(panels) <= MAX_PANELS:
+        # Doubles cannot tell a narrow feature from rounding, so they leave it to balls early.
+        most = (
+            len(panels) + SPLITS_IN_DOUBLES if self.arithmetic.bits <= DOUBLE_BITS else MAX_PANELS
+        )
+        while len(panels) <= most:
             size = sum(panel.size for panel in panels)
             todo = [p for p in panels if not p.settled and self._excess(p, size) > -2]
             value: Any = sum(p.value for p in panels)
@@ -234,62 +213,6 @@ def _split(panel: Panel) -> list[Panel]:
     return [Panel(lo, hi, panel.finest, abs(panel.median - end)) for lo, hi in ends]
 
 
-def _invert(
-    arithmetic: Arrays, position: Body, lo: Any, hi: Any, features: list[tuple[Any, Any]]
-) -> list[tuple[Any, Any]]:
-    """Features given in terms of `position`, restated in the variable of integration."""
-    f, midpoints = arithmetic.functions, arithmetic.midpoints
-
-    def point(y: np.ndarray) -> np.ndarray:
-        if lo is None:
-            return f["sinh"](y) if hi is None else hi - f["exp"](-y)
-        return f["exp"](y) + lo if hi is None else (hi - lo) / (f["exp"](-y) + 1) + lo
-
-    targets = arithmetic.array([c + k * w for c, w in features for k in (-1, 0, 1)])
-    slack = arithmetic.array([w / 8 for _, w in features for _ in range(3)])
-    y, step = arithmetic.array(np.zeros(len(targets))), arithmetic.array([REACH / 2])
-    for _ in range(arithmetic.bits + 8):
-        miss = midpoints(position(point(y))[0] - targets)
-        outside = abs(y) > REACH - 1
-        found = abs(miss) < slack
-        if (found | outside).all():
-            x = midpoints(point(y)).reshape(-1, 3)
-            inside = ~outside.reshape(-1, 3)
-            return [
-                (centre if on[1] else None, (b - a) / 2)
-                for (a, centre, b), on in zip(x, inside, strict=True)
-                if on.any() and b > a
-            ]
-        # Where the position overflows, the target lies back towards the middle.
-        down = np.where(arithmetic.finite(miss), miss > 0, y > 0)
-        y = midpoints(np.where(found, y, np.where(down, y - step, y + step)))
-        step = step / 2
-    raise Unconverged("a peak is too narrow for this precision")
-
-
-def _panels(arithmetic: Arrays, lo: Any, hi: Any, features: list[tuple[Any, Any]]) -> list[Panel]:
-    """The interval, cut at the features' centres."""
-    widths = [width for _, width in features if width > 0] or [arithmetic.array([1.0])[0]]
-    cuts: list[Any] = []
-    for centre, width in sorted(features, key=lambda feature: feature[1]):
-        inside = centre is not None and (lo is None or centre > lo) and (hi is None or centre < hi)
-        if inside and all(abs(centre - c) > width / 2 for c in (lo, hi, *cuts) if c is not None):
-            cuts.append(centre)
-    if lo is None and hi is None and not cuts:
-        cuts.append(widths[0] * 0)
-    ends = [lo, *sorted(cuts), hi]
-    return [Panel(a, b, min(widths), max(widths)) for a, b in pairwise(ends)]
-
-
-def _thinned(features: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-    """Drops the features that a narrower neighbour already marks."""
-    kept: list[tuple[Any, Any]] = []
-    for centre, width in sorted(features, key=lambda feature: feature[0]):
-        if not (kept and centre - kept[-1][0] < 3 * width and width / 2 < kept[-1][1] <= width):
-            kept.append((centre, width))
-    return kept
-
-
 def integrate(
     arithmetic: Arrays,
     body: Body,
@@ -297,17 +220,12 @@ def integrate(
     lo: Any,
     hi: Any,
     position: Body | None,
-    features: list[tuple[Any, Any]],
+    features: list[Feature],
     axes: int,
 ) -> tuple[Any, Any]:
     """The integrals of `body`'s results, and the errors of the first `checked`.
 
     An infinite limit is None. `axes` counts the array axes of enclosing loops.
     """
-    features = [(arithmetic.midpoints(c), arithmetic.midpoints(w)) for c, w in features]
-    features = _thinned(features) if len(features) > FEW_FEATURES else features
-    if len(features) > MAX_PANELS:
-        raise Unconverged("an integrand has too many narrow features")
-    if position is not None and features:
-        features = _invert(arithmetic, position, lo, hi, features)
-    return Rule(arithmetic, body, checked, axes).integrate(_panels(arithmetic, lo, hi, features))
+    panels = [Panel(**vars(part)) for part in intervals(arithmetic, lo, hi, position, features)]
+    return Rule(arithmetic, body, checked, axes).integrate(panels)

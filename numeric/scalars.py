@@ -11,7 +11,6 @@ import flint
 from flint import acb, arb
 
 from numeric.precision import MP, working
-from numeric.student import student_kernel
 
 ELEMENTARY = "sqrt exp log sinh cosh tanh asinh atanh sin cos atan erf erfc".split()  # noqa: SIM905
 TAIL = 0.5  # beyond this, a difference of erfc keeps more digits than one of erf
@@ -72,6 +71,14 @@ def _lower_gamma(a: arb, x: arb) -> arb:
     return 1 - _upper_gamma(a, x) if x > FAR * FAR else x.gamma_lower(a, regularized=1)
 
 
+def _scaled_bessel_i(order: arb, x: arb) -> arb:
+    """On a wide ball Arb falls back on an integral, which takes seconds and gains nothing."""
+    if not x > 0:
+        return x.bessel_i(order, scaled=True) if x.is_exact() else arb("nan")
+    blur = (3 * abs(order) + 2) * x.rad() / x.lower()  # bounds the change in the logarithm
+    return x.mid().bessel_i(order, scaled=True) * arb(0, blur.abs_upper()).exp()
+
+
 def _scipy(name: str) -> Callable[..., float]:
     def call(*args: float) -> float:
         import scipy.special  # slow to import, and few problems need it
@@ -96,10 +103,9 @@ BALL_FUNCTIONS: Functions = {
     "erfcx": _erfcx,
     "faddeeva_real": lambda x, y: _faddeeva(x, y).real,
     "faddeeva_imag": lambda x, y: _faddeeva(x, y).imag,
-    "student_kernel": student_kernel,
     "lower_gamma": _lower_gamma,
     "upper_gamma": _upper_gamma,
-    "scaled_bessel_i": lambda order, x: x.bessel_i(order, scaled=True),
+    "scaled_bessel_i": _scaled_bessel_i,
     "erf_between": _erf_between(arb.erf, _erfc),
     "erfc": _erfc,
     "select": _select_ball,

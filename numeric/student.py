@@ -8,6 +8,7 @@ It is M = E[w^p exp(-x w)] with w = u/(u + y), where u has a gamma law of shape 
 The coefficients of both series are free of x, so a node of an outer integral costs one polynomial.
 """
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from math import ceil, log, sqrt
 
@@ -21,14 +22,20 @@ MAX_SHAPE = 100  # the series grow longer with it, while the plain integral gets
 MAX_TERMS = 100_000
 
 
-def student_kernel(a: arb, p: arb, x: arb, y: arb) -> arb:
-    """An enclosure of M, for an exact p > 0, x >= 0 and y > 0."""
-    if not (x.is_finite() and y.is_finite() and y > 0):
-        return arb("nan")
-    value = _kernel(a.mid(), p, y.mid(), flint.ctx.prec)(x)
-    # These factors bound the derivatives of log M in log y and in a.
-    blur = (a + p) * y.rad() / y + a.rad() * ((x / y + 1).log() + p * (1 + 1 / a) ** 2)
-    return value * arb(0, blur.abs_upper()).exp()
+def student_kernel(a: arb, p: arb, y: arb) -> Callable[[arb], arb]:
+    """M as a function of x >= 0, in balls, for an exact p > 0."""
+    if not (y.is_finite() and y > 0):
+        return lambda _: arb("nan")
+    kernel = _kernel(a.mid(), p, y.mid(), flint.ctx.prec)
+    # The factors of the radii bound the derivatives of log M in log y and in a.
+    blur = _factor((a + p) * y.rad() / y + a.rad() * p * (1 + 1 / a) ** 2)
+    if a.is_exact():
+        return lambda x: kernel(x) * blur
+    return lambda x: kernel(x) * blur * _factor(a.rad() * (x / y + 1).log())
+
+
+def _factor(log_error: arb) -> arb:
+    return arb(0, log_error.abs_upper()).exp()
 
 
 class Kernel:
@@ -43,7 +50,9 @@ class Kernel:
         self.border = 4 * self.reach + 2 * float(a) * max(0, -float(y.log()))
 
     def __call__(self, x: arb) -> arb:
-        return self._far(x) if (x + self.y).mid() > self.border else self._near(x)
+        if not x.is_finite():
+            return arb("nan")
+        return self._far(x) if float(x + self.y) > self.border else self._near(x)
 
     def _length(self, x: float) -> int:
         """A Poisson variable of mean x reaches this with a probability below 2^-bits."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import sympy as sp
@@ -12,7 +12,7 @@ from derive.model.symbols import ALPHA, BETA, DELTA, KAPPA, LAM, NU, C
 from derive.sides.side import Hypothesis, Side
 from derive.sides.store import Slots, Store
 from derive.system.closed_form import closed_form
-from derive.system.equations import Saddle
+from derive.system.equations import SPREAD, THRESHOLD, Saddle
 from derive.system.objective import CHANGE_OF_VARIABLES, OBJECTIVE
 from derive.system.reduction import reduce_system
 from derive.system.regimes import fit_moments, least_delta
@@ -27,6 +27,7 @@ DOUBLE_TOLERANCE = 0.99 * 10.0**-DOUBLE_DIGITS
 START = (-0.5, -0.5)  # log alpha and log kappa
 LOG_ALPHA, LOG_KAPPA = Own("a", real=True), Own("k", real=True)
 ALPHA_FLOOR, KAPPA_FLOOR = Own("alpha_floor", positive=True), Own("kappa_floor", positive=True)
+NU_FLOOR, FLATNESS = Own("nu_floor", positive=True), Own("flatness", positive=True)
 LARGE_C = Own("large_c", positive=True)
 
 
@@ -47,35 +48,54 @@ class Compiled:
         """The loss's two equations give beta and nu outright."""
         return {BETA: sp.sqrt(self.saddle.solved_for(BETA)), NU: self.saddle.solved_for(NU)}
 
-    def _system(self, floors: list[sp.Symbol]) -> System:
-        mse, kappa = self.saddle.solved_for(ALPHA), self.saddle.solved_for(KAPPA)
-        targets = [mse, kappa]
-        if floors:
-            least = ALPHA_FLOOR**2, ALPHA * KAPPA_FLOOR
-            targets = [sp.Max(*pair, evaluate=False) for pair in zip(targets, least, strict=True)]
+    def _system(
+        self, targets: list[sp.Expr], ends: list[sp.Expr], nu: sp.Expr, floors: list[sp.Symbol]
+    ) -> System:
+        """mse and kappa are to equal `targets`, and are given as `ends`."""
         logs = [sp.log(target, evaluate=False) for target in targets]
         return System(
             [LOG_ALPHA, LOG_KAPPA],
             [LOG_ALPHA - logs[0] / 2, LOG_KAPPA - logs[1]],
-            [mse, BETA**2, NU, kappa] if floors else [ALPHA**2, BETA**2, NU, KAPPA],
+            [ends[0], BETA**2, self._given[NU], ends[1]],
             [*floors, *self._parameters],
-            {ALPHA: sp.exp(LOG_ALPHA), KAPPA: sp.exp(LOG_KAPPA), **self._given},
+            {ALPHA: sp.exp(LOG_ALPHA), KAPPA: sp.exp(LOG_KAPPA), **self._given, NU: nu},
             2 + self.free,
         )
+
+    @property
+    def _targets(self) -> list[sp.Expr]:
+        return [self.saddle.solved_for(ALPHA), self.saddle.solved_for(KAPPA)]
 
     @cached_property
     def system(self) -> System:
         """The alpha and kappa equations in logarithms. It gives mse, beta^2, nu and kappa."""
-        return self._system([])
+        return self._system(self._targets, [ALPHA**2, KAPPA], self._given[NU], [])
 
     @cached_property
     def floored(self) -> System:
-        """The same, with the loss evaluated at floors when alpha or kappa lies below them.
+        """The same, with each side evaluated at floors when its arguments lie below them.
 
-        Either can be a tail probability such as exp(-1e20), where the loss's side has long since
-        reached its limit. The outputs are still the true values.
+        alpha, kappa and nu can be tail probabilities such as exp(-1e20), where the side that reads
+        them has long since reached its limit. The outputs are still the true values.
         """
-        return self._system([ALPHA_FLOOR, KAPPA_FLOOR])
+        (mse, kappa), nu, most = (
+            self._targets,
+            Named("nu", self._given[NU]),
+            partial(sp.Max, evaluate=False),
+        )
+        mse = self.saddle.regularizer.squared_error(SPREAD, THRESHOLD) or mse
+        # At a root alpha >= beta kappa. Saying so keeps the sign right on a cliff in nu.
+        least = most(ALPHA_FLOOR**2, (BETA * KAPPA / 2) ** 2), ALPHA * KAPPA_FLOOR
+        # Where the force beta G exceeds lam times the regularizer's slope, nu alone holds w back.
+        escapes = 6 * sp.log(BETA / (ALPHA * nu), evaluate=False) * (BETA * FLATNESS) ** 2
+        held = sp.Piecewise(
+            (most(nu, NU_FLOOR * BETA / ALPHA), sp.Lt(escapes, LAM**2, evaluate=False)),
+            (nu, True),
+            evaluate=False,
+        )
+        targets = [most(mse, least[0]), most(kappa, least[1])]
+        floors = [ALPHA_FLOOR, KAPPA_FLOOR, NU_FLOOR, FLATNESS]
+        return self._system(targets, [mse, kappa], held, floors)
 
     @cached_property
     def closed_form(self) -> Formula | None:

@@ -16,6 +16,7 @@ from numeric.program import Effort, Inputs
 from numeric.quick import Estimate
 
 DOUBLE_REACH = 92.0  # doubles are used while every number lies within exp(+-this), about 1e40
+LOG_BITS = 128  # the logarithm of a tail probability can be as large as 2^this
 MAX_FAILURES = 6
 ACCURACIES = (30, 100, 400, 1600, 6400)  # in bits; near a threshold the first is not enough
 
@@ -31,6 +32,8 @@ class Search:
     def __init__(self, system: System, inputs: Inputs, bits: int) -> None:
         self.system, self.inputs, self.bits = system, inputs, bits
         self.efforts = [Effort() for _ in range(system.size)]
+        self.misses = [0] * system.size  # by row, the calls since doubles last served
+        self.precision = bits + 64 + LOG_BITS
 
     @cached_property
     def _doubles_serve(self) -> bool:
@@ -39,12 +42,15 @@ class Search:
     def row(self, index: int, point: Sequence[Any]) -> list[Any]:
         """A residual and its gradient: in doubles where they can tell, otherwise in Arb."""
         if self._doubles_serve and max(map(abs, point)) < DOUBLE_REACH:
-            floats = [float(x) for x in point]
-            if row := self.system.row(index, floats, self.inputs, self.bits + 6, None):
-                return row
+            self.misses[index] += 1
+            if self.misses[index].bit_count() == 1:  # ever more seldom while they keep failing
+                floats = [float(x) for x in point]
+                if row := self.system.row(index, floats, self.inputs, self.bits + 6, None):
+                    self.misses[index] = 0
+                    return row
         return self.system.row(index, point, self.inputs, self.bits + 6, self.efforts[index])
 
-    def root(self, function: Any, start: Any, lo: float, hi: float) -> Any:
+    def root(self, function: Any, start: Any, lo: Any, hi: Any) -> Any:
         tolerance = MP.ldexp(1, -self.bits)
 
         def guarded(x: Any) -> tuple[Any, Any]:
@@ -52,10 +58,10 @@ class Search:
             # On a cliff, a tiny Newton step does not mean that the root is near.
             return value, 0 if 1 < abs(value) < tolerance * slope else slope
 
-        with working(self.bits + 64):
+        with working(self.precision):
             return increasing_root(guarded, MP.mpf(start), MP.mpf(lo), MP.mpf(hi), tolerance)
 
-    def inner(self, log_alpha: Any, start: Any, lo: float, hi: float) -> "Section":
+    def inner(self, log_alpha: Any, start: Any, lo: Any, hi: Any) -> "Section":
         """kappa from its own equation, at one alpha."""
         last: list[Any] = []
 
@@ -65,9 +71,9 @@ class Search:
 
         root = self.root(equation, start, lo, hi)
         log_kappa, miss, cross, own = last
-        with working(self.bits + 64):
+        with working(self.precision):
             value, by_alpha, by_kappa = self.row(0, (log_alpha, log_kappa))
-            if root in (lo, hi) or not abs(miss) < own * MP.ldexp(16, -self.bits):
+            if root in (lo, hi) or not abs(miss) < min(1, own * MP.ldexp(16, -self.bits)):
                 return Section(root, value, by_alpha, 0)
             drift = -cross / own
             return Section(root, value - by_kappa * miss / own, by_alpha + by_kappa * drift, drift)
@@ -80,24 +86,22 @@ class Section(NamedTuple):
     drift: Any  # that of log kappa
 
 
-def floors(inputs: Inputs, bits: int, floor_alpha: bool) -> tuple[Inputs, float]:
-    """The inputs of the floored system, and the logarithm of its floor."""
-    depth = reach_of(inputs) + bits * log(2)
-    with working(64):
-        floor = MP.ldexp(1, -int(depth / log(2)))
-    return Inputs((floor if floor_alpha else MP.zero, floor), inputs, spread=inputs.spread), -depth
+def floor_of(inputs: Inputs, bits: int) -> Any:
+    """A number so far below the problem's own that it counts as zero beside them."""
+    return MP.ldexp(1, -int(reach_of(inputs) / log(2) + bits))
 
 
-def bracketed(system: System, inputs: Inputs, log_floor: float, bits: int) -> list[Any]:
+def bracketed(system: System, inputs: Inputs, floor: Any, bits: int) -> list[Any]:
     """log alpha and log kappa: for each alpha, kappa from its equation; outside, alpha from its."""
     search, reach = Search(system, inputs, bits), reach_of(inputs) + bits
+    log_floor = MP.mag(floor) * log(2) - 1
     last, failures = [MP.zero, Section(MP.zero, 0, 0, 0)], count()
 
     def outer(log_alpha: Any) -> tuple[Any, Any]:
         before, section = last
         guess = section.log_kappa + min(max(section.drift, -2), 2) * (log_alpha - before)
         try:
-            section = search.inner(log_alpha, guess, float(log_alpha) + log_floor - 2, 2 * reach)
+            section = search.inner(log_alpha, guess, log_alpha + log_floor - 2, 2 * reach)
         except Unconverged:
             # Far inside a loss's flat bottom the other side is out of reach, and alpha too small.
             # A wrong guess here costs only time, since the root is checked afterwards.
@@ -108,11 +112,13 @@ def bracketed(system: System, inputs: Inputs, log_floor: float, bits: int) -> li
         last[:] = log_alpha, section
         return section.value, section.slope
 
-    lo = -(2.0**40)  # without a floor, alpha can be a tail probability
+    lo = -(2.0**LOG_BITS)  # without a floor, alpha can be a tail probability
     log_alpha = search.root(outer, 0, lo, reach)
     if log_alpha in (lo, reach):
         raise Unconverged("the equations have no root with a finite, positive error")
-    with working(bits + 64):
+    if last[1].log_kappa == 2 * reach:  # without curvature at the minimum, kappa is 1 over a tail
+        last[1] = search.inner(last[0], 2 * reach, 0, -lo)
+    with working(search.precision):
         return [log_alpha, last[1].log_kappa + last[1].drift * (log_alpha - last[0])]
 
 

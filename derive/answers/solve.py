@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from math import ceil, exp, log, log2, sqrt
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from flint import arb
 
 from derive.answers import regimes
 from derive.answers.compiled import DOUBLE_DIGITS, DOUBLE_TOLERANCE, Pair, pair
-from derive.answers.search import ACCURACIES, DOUBLE_REACH, bracketed, floors, polished
+from derive.answers.search import ACCURACIES, DOUBLE_REACH, bracketed, floor_of, polished
 from derive.errors import TheoryError
 from derive.sides.build import unpenalized
 from numeric.errors import Unconverged
@@ -17,6 +18,7 @@ from numeric.precision import MP, bits_for, working
 from numeric.program import DOUBLES, Inputs
 
 GUARD_DIGITS = 8  # so that the digits printed are rounded correctly
+NU_GUARD = 56  # bits; a tail probability magnifies the effect of the floor on nu
 SMALLEST = MP.ldexp(1, -(2**100))  # a result below this is handed over as 0
 NAN, INF = +MP.nan, +MP.inf
 
@@ -157,14 +159,27 @@ def newton(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
         return interior("numeric", *outputs)
 
 
-def _bracketed(sides: Pair, inputs: Inputs, digits: int | None) -> Point:
-    system, bits = sides.compiled.floored, bits_of(digits)
+def _with_floors(sides: Pair, inputs: Inputs, floor: Any, nu_bits: int) -> Inputs:
+    """The inputs of the floored system."""
     # At a kink or without noise the loss sees alpha in proportion, however small it is.
     proportional = sides.loss.kink_at_law or sides.loss.least_at_law
-    inputs, log_floor = floors(inputs, bits, not proportional)
+    flatness = sides.regularizer.flatness
+    of_nu = (
+        (0.0, 0.0) if flatness is None else (MP.ldexp(1, -nu_bits - int(inputs.spread)), flatness)
+    )
+    return Inputs((0.0 if proportional else floor, floor, *of_nu), inputs, spread=inputs.spread)
+
+
+def _bracketed(sides: Pair, inputs: Inputs, digits: int | None) -> Point:
+    system, bits = sides.compiled.floored, bits_of(digits)
+    floor = floor_of(inputs, bits)
+    rough, inputs = (
+        partial(_with_floors, sides, inputs, floor),
+        _with_floors(sides, inputs, floor, bits + NU_GUARD),
+    )
     for accuracy in ACCURACIES:
         try:
-            start = bracketed(system, inputs, log_floor, accuracy)
+            start = bracketed(system, rough(accuracy + 10), floor, accuracy)
             outputs = polished(system, start, inputs, bits, _negligible(digits))
             if digits is None and max(outputs) > 2**1200:  # then nu*alpha may be of any size
                 outputs = polished(system, start, inputs, bits, _negligible(DOUBLE_DIGITS))

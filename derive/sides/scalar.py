@@ -110,6 +110,18 @@ class Separable(Side):
         return [(a, self.graph.slope_growth(d)) for a, d in zip(indices, DIRECTIONS, strict=True)]
 
     @property
+    def flatness(self) -> sp.Expr | None:
+        graph, tails = self.graph, self._tails()
+        if graph.witness or any(index < 3 for index, _ in tails):
+            return None
+        if all(power >= sp.Rational(1, 8) for _, power in tails):
+            return ZERO
+        slopes = [graph.far_slope(d) for d in DIRECTIONS]
+        # Behind a kink, kappa is the share of coordinates that escape, however few they are.
+        linear = not graph.kinks and all(0 < slope < sp.oo for slope in slopes)
+        return 1 / min(slopes) if linear else None
+
+    @property
     def square_integrable(self) -> bool:
         return all(2 * min(power, 1) < index for index, power in self._tails())
 

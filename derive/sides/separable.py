@@ -118,6 +118,19 @@ class Piecewise(Envelope):
         terms += [n * self._along(arc, integrand, c, tau) for arc, n in self._smooth_arcs()]
         return front * (sp.Add(*terms) - (self._baseline() if whole else 0))
 
+    def squared_error(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr | None:
+        """With a positive integrand. Stein's form leaves it as what remains of terms like c^2."""
+        if not all(segment.arc for segment in segments(self.graph, tau)):
+            return None
+        total = sp.S.Zero
+        for arc, n in self._smooth_arcs():
+            x = Named("y", V + tau * arc.slope)
+            terms = [source.error_density(x, tau * arc.slope, c) for source in self.sources]
+            if None in terms:
+                return None
+            total += n * self._integral(sp.Add(*terms) * (1 + tau * arc.curvature), arc, c, tau)
+        return total
+
     def _baseline(self) -> sp.Expr:
         """E f(X), but for the heavy tails, which subtract theirs under the integral."""
         spans = function_spans(self.graph, [arc.formula for arc in self.graph.arcs])
@@ -139,8 +152,7 @@ class Piecewise(Envelope):
 
     def _along(self, arc: Arc, integrand: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
         """The expectation over one smooth arc. With the prox as the variable, no root is needed."""
-        position = V + tau * arc.slope
-        x = Named("y", position)
+        x = Named("y", V + tau * arc.slope)
         density = Named(f"q_{self.role.tag}", sp.Add(*(s.density(x, c) for s in self.sources)))
         # dx = (1 + tau f'') dv, and the envelope's curvature is f''/(1 + tau f'').
         level, varying = integrand.xreplace({CURVATURE: sp.S.Zero}).as_independent(
@@ -153,7 +165,10 @@ class Piecewise(Envelope):
         )
         if integrand.has(ENVELOPE):
             body -= arc.formula * sum(s.density(V, sp.S.Zero) for s in self.sources if s.heavy)
-        lo, hi = arc.start.at, arc.end.at
+        return self._integral(body, arc, c, tau)
+
+    def _integral(self, body: sp.Expr, arc: Arc, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        position, lo, hi = V + tau * arc.slope, arc.start.at, arc.end.at
         marks = [mark for source in self.sources for mark in source.features(c)]
         marks += [
             (position.xreplace({V: at}), position.xreplace({V: near}) - position.xreplace({V: at}))

@@ -52,6 +52,10 @@ class Envelope(ABC):
     def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
         """A linear form in VALUE, BY_C and BY_TAU at (c, tau), without needless cancellation."""
 
+    def squared_error(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr | None:
+        """E(prox(c G + X) - X)^2, if it has a form that keeps more digits than Stein's."""
+        return None
+
     def zero_residual(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr | None:
         """A quantity that is negative where the prox is zero in every coordinate, if it can be."""
         return None
@@ -131,6 +135,11 @@ class Side(ABC):
     def has_flat_bottom(self) -> bool:
         """Whether the function has more than one minimizer."""
         return False
+
+    @property
+    def flatness(self) -> sp.Expr | None:
+        """1 over the least slope far out, if the function alone holds w in as nu vanishes."""
+        return None
 
     @property
     def square_integrable(self) -> bool:

@@ -14,7 +14,7 @@ from derive.sides.smooth import landmarks
 from derive.sides.tidy import tidy
 from numeric.special import Mass, Phi, StudentKernel, Voigt, phi
 from numeric.student import MAX_SHAPE
-from numeric.terms import Evaluated, Named, Own, Quadrature, Table, Total, depends_on
+from numeric.terms import Evaluated, Named, Own, Quadrature, Slope, Table, Total, depends_on
 
 Feature = tuple[sp.Expr, ...]
 ZERO = sp.S.Zero
@@ -34,6 +34,16 @@ class Source(ABC):
     @abstractmethod
     def density(self, x: sp.Expr, c: sp.Expr) -> sp.Expr:
         """The density of c G + X at x."""
+
+    def error_density(self, x: sp.Symbol, shrinkage: sp.Expr, c: sp.Expr) -> sp.Expr | None:
+        """That density times the mean of (V - X)^2 given x, where V = x - shrinkage."""
+        density = self.density(x, c)
+        if any(not isinstance(integral, Evaluated) for integral in density.atoms(Quadrature)):
+            return None  # the error of its derivatives would go unmeasured
+        slope = Slope(density, x)
+        return (shrinkage**2 + c**2) * density + c**2 * (
+            2 * shrinkage * slope + c**2 * Slope(slope, x)
+        )
 
     @abstractmethod
     def features(self, c: sp.Expr) -> list[Feature]:
@@ -109,6 +119,11 @@ class Normals(Source):
     def density(self, x: sp.Expr, c: sp.Expr) -> sp.Expr:
         s = spread_of(c, self.variance, self.letters.spread)
         return self.mix(phi((x - self.mean) / s) / s)
+
+    def error_density(self, x: sp.Symbol, shrinkage: sp.Expr, c: sp.Expr) -> sp.Expr:
+        s = spread_of(c, self.variance, self.letters.spread)
+        bias = (V - self.mean) * c**2 / s**2 - shrinkage * self.variance / s**2
+        return self.mix(phi((x - self.mean) / s) / s * (bias**2 + self.variance * c**2 / s**2))
 
     def features(self, c: sp.Expr) -> list[Feature]:
         return [(self.mean, sp.sqrt(c**2 + self.variance), *filter(None, [self.table]))]

@@ -24,6 +24,8 @@ class _Lifting(Lowering):
     The root of g is max(z, 0) where g(max(z, 0)) + min(z, 0) = 0, so z < 0 if g starts above zero.
     """
 
+    takes_shortcuts = False
+
     def __init__(self, inputs: Sequence[sp.Symbol], definitions: Definitions | None) -> None:
         super().__init__(inputs, definitions)
         self.roots: list[tuple[Root, Node, Node]] = []  # each with its unknown and its residual
