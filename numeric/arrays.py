@@ -174,8 +174,15 @@ class BallArrays:
             value, slope = body(x)
             return MP.mpf(value), MP.mpf(slope * x)
 
-        y = _root(evaluate, MP.mpf(4096), MP.ldexp(1, -self.bits * 3 // 5))
-        return arb(0 if y is None else MP.exp(y))
+        tolerance = MP.ldexp(1, -self.bits * 3 // 5)
+        y = _root(evaluate, MP.mpf(4096), tolerance)
+        if y is None:
+            return arb(0)
+        # One Newton step on the tape finishes the root, so the slope must hold that far.
+        left, right = (evaluate(y + way * tolerance)[1] for way in (-1, 1))
+        if abs(left - right) > MP.ldexp(abs(left), -self.goal // 2):
+            raise Unconverged("an equation is too steep for this precision")
+        return arb(MP.exp(y))
 
 
 @cache

@@ -15,7 +15,7 @@ from numeric.program import GUARD, Effort, Inputs, Program, missing_bits, round_
 from numeric.quick import MAX_STEP, Quick
 
 MAX_CHECKED_STEPS = 16
-SLOPE_BITS = 1024  # the most extra precision that a gradient is worth
+SLOPE_BITS = 512  # the most extra precision that a gradient is worth
 START_BITS = 38  # the accuracy that `refine` needs
 USUAL_BITS = 50  # what it usually gets; if not, the check that follows takes one more step
 
@@ -142,14 +142,13 @@ class System(Linearization):
             return [float(entry) for entry in row] if good else []
 
         def lacking(balls: list[arb]) -> float:
-            return min(missing_bits(balls[0], bits, arb(1)), missing_bits(balls[0], 10))
+            value = min(missing_bits(balls[0], bits, arb(1)), missing_bits(balls[0], 10))
+            # Without a gradient the search can only bisect, but it can do that.
+            lost = any(not b.rad() < (1 + b.abs_lower()) / 1024 for b in balls[1:])
+            return inf if lost and effort.bits < SLOPE_BITS else value
 
         effort.relax()
         balls = program.enclose(inputs, bits, lacking, point, effort)
-        if effort.bits < SLOPE_BITS and any(
-            b.rad() > (1 + b.abs_lower()) / 1024 for b in balls[1:]
-        ):
-            effort.bits += 128  # without a gradient the search can only bisect
         return [MP.mpf(balls[0]), *(MP.mpf(b if abs(b) > 0 else 0) for b in balls[1:])]
 
 

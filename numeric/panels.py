@@ -13,7 +13,7 @@ from numeric.errors import Unconverged
 DOUBLE_BITS = 53
 MAX_PANELS = 600
 FEW_FEATURES = 12
-WIDE_GAP = 2**18  # between a feature's width and its panel's, from which more cuts pay
+WIDE_GAP = 2**14  # between a feature's width and its panel's, from which more cuts pay
 # Features are looked for within exp(+-this) of a limit at zero or infinity.
 REACH_IN_DOUBLES, REACH_IN_BALLS = 200, 2.0**120
 
@@ -102,7 +102,7 @@ def _rungs(arithmetic: Arrays, end: Any, room: Any, features: list[Feature]) -> 
     if not (near and room > min(near) * WIDE_GAP):
         return []
     distances = (min(near) * 2**2**k for k in range(3, arithmetic.goal.bit_length() + 1))
-    return [d for d in distances if abs(end) / 2 ** (arithmetic.bits - 8) < d < room / 256]
+    return [d for d in distances if abs(end) / 2 ** (arithmetic.bits - 8) < d < room / 16]
 
 
 def _inverted(

@@ -133,15 +133,16 @@ class Effort:
     lost: bool = False  # whether the integrals' errors, carried as radii, have left no digit
     calls: int = 0
 
-    def increase(self, missing: float, attempt: int, stalled: bool) -> None:
-        """With no digit known, rounding is the likely cause, unless more bits did nothing."""
-        if stalled and missing == inf:
-            self.goal += self.goal + 48
+    def increase(self, missing: float, attempt: int, coarse: bool) -> None:
+        """With no digit known, rounding is the likely cause, unless the integrals are `coarse`."""
+        if coarse:
+            self.goal += int(min(missing + 16, self.goal + 48))
             self.bits = max(self.bits, self.goal)
         else:
             step = int(min(missing + 16, self.bits + 128))
             self.bits += step
-            self.goal += min(step, 16 * attempt) if missing < inf else 0
+            # A coarse integral can also leave a logarithm without a value.
+            self.goal += min(step, 16 * attempt) if missing < inf or attempt > 3 else 0
 
     def relax(self) -> None:
         """Lets a search that has left a hard region get cheap again."""
@@ -225,23 +226,23 @@ class Program:
 
     def _attempt(
         self, evaluate: Callable[..., list[arb]], missing: Missing, effort: Effort, suspect: bool
-    ) -> tuple[list[arb], float]:
-        """The outputs, and the bits that they lack.
+    ) -> tuple[list[arb], float, bool]:
+        """The outputs, the bits that they lack, and whether the integrals are known to be to blame.
 
         As a radius, an integral's error is magnified by later cancellation, whatever the precision.
-        Where that is to blame, its effect is measured by moving the integral instead.
+        Where that may be so, its effect is measured by moving the integral instead.
         """
         if not effort.lost:
             with suppress(*BREAKDOWNS if suspect else ()):
                 balls = evaluate()
                 if (lack := missing(balls)) < inf or not suspect:
-                    return balls, lack
+                    return balls, lack, False
         still = evaluate(shift=0)
-        if missing(still) == inf:
-            return still, inf
+        if (lack := missing(still)) == inf:
+            return still, inf, False
         effort.lost, moved = True, evaluate(shift=4)
         balls = [a + (b.mid() - a.mid()) * arb(0, 1) for a, b in zip(still, moved, strict=True)]
-        return balls, missing(balls)
+        return balls, missing(balls), lack <= 0
 
     def enclose(
         self,
@@ -254,27 +255,20 @@ class Program:
         """The outputs as balls, at a precision raised from `bits` until none is `missing`."""
         effort, reason = effort or Effort(), "cancellation takes more digits than the limit allows"
         attempt = 0
-        balls: list[arb] = []
         while effort.bits <= (MAX_EXTRA_WITH_ARRAYS if self.needs_arrays else MAX_EXTRA):
             precision = round_up(bits + GUARD + effort.bits)
-            before = balls
             evaluate = partial(self.in_balls, point, inputs, precision, bits + 10 + effort.goal)
-            suspect = self._integrates and attempt > 1
+            suspect = self._integrates and attempt > 0
             try:
                 with working(precision):
-                    balls, lack = self._attempt(evaluate, missing, effort, suspect)
+                    balls, lack, coarse = self._attempt(evaluate, missing, effort, suspect)
             except BREAKDOWNS as error:
-                lack, reason = inf, str(error)
+                lack, coarse, reason = inf, False, str(error)
             if lack <= 0:
                 return balls
             attempt += 1
-            stalled = self._integrates and balls is not before and any(map(_stalled, before, balls))
-            effort.increase(lack, attempt, stalled)
+            effort.increase(lack, attempt, coarse)
         raise Unconverged(reason)
-
-
-def _stalled(before: arb, after: arb) -> bool:
-    return bool(after.is_finite() and after.contains(0) and after.rad() > before.rad() / 1024)
 
 
 def round_up(bits: int) -> int:

@@ -169,24 +169,30 @@ class Rule:
         panel.change = abs(self.arithmetic.midpoints((value - panel.value)[: self.checked]))
         size = panel.size / 2 + self.arithmetic.magnitudes(terms[:, : self.checked]).sum(axis=0)
         panel.value, panel.size = value, self.arithmetic.magnitudes(size)
-        panel.settled = self._is_noise(panel, last_change)
+        panel.settled = self._is_noise(panel, last_change, whole)
         if panel.level == self.max_level:
             panel.median = self._median(panel, terms, whole)
 
-    def _is_noise(self, panel: Panel, last_change: Any) -> bool:
+    def _is_noise(self, panel: Panel, last_change: Any, whole: Any) -> bool:
         """Whether the change is rounding, which more nodes will not help."""
-        now = self._bits_above(panel.change, panel.size)
         if self.arithmetic.bits <= DOUBLE_BITS:  # then it is small, and has stopped shrinking
-            before = self._bits_above(last_change, panel.size).max()
-            return bool(before - 3 < now.max() < self.arithmetic.goal - 20)
+            before, now = (
+                self._bits_above(c, panel.size).max() for c in (last_change, panel.change)
+            )
+            return bool(before - 3 < now < self.arithmetic.goal - 20)
+        small = self._bits_above(panel.change, whole) < -2
+        return panel.level > FIRST_LEVEL + 1 and bool((self._is_rounding(panel) | small).all())
+
+    def _is_rounding(self, panel: Panel) -> np.ndarray:
+        """For each integral, whether its radius explains its change."""
         value = panel.value[: self.checked]
         radius = self.arithmetic.magnitudes(value - self.arithmetic.midpoints(value))
-        rounding = self._bits_above(radius, panel.size)
-        return panel.level > FIRST_LEVEL + 1 and bool((now < np.maximum(rounding + 4, -2)).all())
+        return np.asarray(panel.change < 16 * radius, dtype=bool)
 
     def _median(self, panel: Panel, terms: np.ndarray, whole: Any) -> Any:
         """Where to cut: with half of the least settled integral's weight on each side."""
-        worst = self._bits_above(panel.change, whole).argmax()
+        unsettled = self._bits_above(panel.change, whole)
+        worst = np.where(self._is_rounding(panel), -np.inf, unsettled).argmax()
         weights = self.arithmetic.magnitudes(
             terms[:, : self.checked].reshape(len(terms), -1)[:, worst]
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from enum import StrEnum
-from functools import partial
 from math import ceil, exp, log, log2, sqrt
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from derive.answers.compiled import DOUBLE_DIGITS, DOUBLE_TOLERANCE, Pair, pair
 from derive.answers.search import ACCURACIES, DOUBLE_REACH, bracketed, floor_of, polished
 from derive.errors import TheoryError
 from derive.sides.build import unpenalized
+from derive.sides.side import Side
 from numeric.errors import Unconverged
 from numeric.precision import MP, bits_for, working
 from numeric.program import DOUBLES, Inputs
@@ -159,30 +159,40 @@ def newton(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
         return interior("numeric", *outputs)
 
 
-def _with_floors(sides: Pair, inputs: Inputs, floor: Any, nu_bits: int) -> Inputs:
-    """The inputs of the floored system."""
-    # At a kink or without noise the loss sees alpha in proportion, however small it is.
-    proportional = sides.loss.kink_at_law or sides.loss.least_at_law
-    flatness = sides.regularizer.flatness
-    of_nu = (
-        (0.0, 0.0) if flatness is None else (MP.ldexp(1, -nu_bits - int(inputs.spread)), flatness)
-    )
-    return Inputs((0.0 if proportional else floor, floor, *of_nu), inputs, spread=inputs.spread)
-
-
 def _bracketed(sides: Pair, inputs: Inputs, digits: int | None) -> Point:
-    system, bits = sides.compiled.floored, bits_of(digits)
-    floor = floor_of(inputs, bits)
-    rough, inputs = (
-        partial(_with_floors, sides, inputs, floor),
-        _with_floors(sides, inputs, floor, bits + NU_GUARD),
-    )
+    floor = floor_of(inputs, bits_of(digits))
+    point = _above(floor, sides, inputs, digits)
+    if _is_proportional(sides.loss) or not floor**2 < point.alpha < 2 * floor:
+        return point
+    # An error this near the floor may be following it, if the loss has no limit there after all.
+    deeper = _above(MP.ldexp(floor, -64), sides, inputs, digits)
+    if deeper.alpha < point.alpha / 2:
+        raise Unconverged("the error is far below the range of doubles, and a far tail sets it")
+    return deeper
+
+
+def _is_proportional(loss: Side) -> bool:
+    """At a kink or without noise the loss sees alpha in proportion, however small it is."""
+    return loss.kink_at_law or loss.least_at_law
+
+
+def _above(floor: Any, sides: Pair, inputs: Inputs, digits: int | None) -> Point:
+    """The root of the floored system."""
+    system, bits, flatness = sides.compiled.floored, bits_of(digits), sides.regularizer.flatness
+
+    def floored(nu_bits: int) -> Inputs:
+        of_nu = MP.ldexp(1, -nu_bits - int(inputs.spread)), flatness
+        of_loss = 0.0 if _is_proportional(sides.loss) else floor, floor
+        floors = (*of_loss, *((0.0, 0.0) if flatness is None else of_nu))
+        return Inputs(floors, inputs, spread=inputs.spread)
+
+    fine = floored(bits + NU_GUARD)
     for accuracy in ACCURACIES:
         try:
-            start = bracketed(system, rough(accuracy + 10), floor, accuracy)
-            outputs = polished(system, start, inputs, bits, _negligible(digits))
+            start = bracketed(system, floored(accuracy + 10), floor, accuracy)
+            outputs = polished(system, start, fine, bits, _negligible(digits))
             if digits is None and max(outputs) > 2**1200:  # then nu*alpha may be of any size
-                outputs = polished(system, start, inputs, bits, _negligible(DOUBLE_DIGITS))
+                outputs = polished(system, start, fine, bits, _negligible(DOUBLE_DIGITS))
         except Unconverged:
             if accuracy >= ACCURACIES[2] + 4 * inputs.length:
                 raise

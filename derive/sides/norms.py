@@ -14,7 +14,7 @@ from derive.sides.cases import by_cases, cases_of
 from derive.sides.gaussian import Span
 from derive.sides.graph import graph_of
 from derive.sides.joint import Joint
-from derive.sides.mixture import atomic_weight, second_moment, sources_of, tail_index
+from derive.sides.mixture import second_moment, sources_of, tail_index
 from derive.sides.prox import X
 from derive.sides.scalar import DIRECTIONS, Cornered, Separable, constraint, no_limit
 from derive.sides.separable import Piecewise
@@ -143,8 +143,7 @@ class LinfSide(Norm):
 
     @property
     def kink_at_law(self) -> bool:
-        # It has one if an atom sits at the edge, or where the tail beyond it is as good as empty.
-        return self.finite_at_law or atomic_weight(self.known_law) != 0
+        return self.finite_at_law  # it has one if an atom sits at the edge; the tangent tells
 
     def tangent(self) -> Side | None:
         return super().tangent() if self.finite_at_law else None

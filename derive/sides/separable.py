@@ -174,6 +174,11 @@ class Piecewise(Envelope):
             (position.xreplace({V: at}), position.xreplace({V: near}) - position.xreplace({V: at}))
             for at, near in _inner_landmarks(arc)
         ]
+        slopes = [abs(self.graph.far_slope(d)) for d in (-1, 1)]
+        if bounded := [slope for slope in slopes if slope.is_finite]:
+            # A heavy tail still has weight where the prox starts to follow its argument.
+            heavy = (mark for s in self.sources if s.heavy for mark in s.features(c)[:1])
+            marks += [(centre, width + 2 * tau * max(bounded)) for centre, width in heavy]
         return Quadrature(body, V, lo, hi, position, marks)
 
 
