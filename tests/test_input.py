@@ -1,5 +1,6 @@
 """What people type and save gives the clean form's result, or a refusal that says why."""
 
+import math
 import re
 from decimal import Decimal
 from fractions import Fraction
@@ -15,6 +16,8 @@ from derive import ConvexityError, InputError, LimitError, Problem, empirical, n
 from derive.api.grids import split
 from derive.model import limits
 from derive.model.arguments import as_function, as_law, as_number
+from derive.model.symbols import V
+from derive.sides.graph import graph_of
 
 v = sp.Symbol("v")
 CLEAN = {
@@ -151,6 +154,8 @@ def test_samples_of_any_type():
         ("loss", "__import__('os').getcwd()", "no meaning"),
         ("loss", "v.real", "not allowed"),
         ("loss", "max(exp(200*v), exp(v) + exp(3*v) + 1)", "where .* changes sign"),
+        ("loss", "v^2 + max(0, (exp(v) - 2)*(exp(0.007*v) - exp(0.001*v) - 50))", "changes sign"),
+        ("loss", "max(sqrt(v) + 1, v^3)", "where .* changes sign"),
         ("regularizer", "l1 + l2", "Did you mean ridge"),
         ("regularizer", "||x||", "any norm"),
     ],
@@ -196,6 +201,23 @@ def test_not_convex(formula):
 )
 def test_convex(formula):
     Problem(formula)
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("max(cosh(v), 2)", lambda v: max(math.cosh(v), 2)),
+        ("max(v^2, sqrt(1 + v^2))", lambda v: max(v * v, math.hypot(1, v))),
+        ("max(v^2, |v|^1.5)", lambda v: max(v * v, abs(v) ** 1.5)),
+        ("max(exp(2*v), 3*exp(v), 1)", lambda v: max(math.exp(2 * v), 3 * math.exp(v), 1)),
+        ("max(v*log(v), 0)", lambda v: max(v * math.log(v), 0) if v > 0 else math.inf),
+    ],
+)
+def test_the_pieces_of_a_switch_that_is_not_polynomial(text, plain):
+    arcs = graph_of(as_function(text)).arcs
+    for at in np.linspace(-3.05, 3.05, 30):
+        values = [arc.formula.subs(V, at) for arc in arcs if arc.start.at < at < arc.end.at]
+        assert float(min(values, default=math.inf)) == pytest.approx(plain(at), rel=1e-13)
 
 
 def test_atanh_has_its_domain():

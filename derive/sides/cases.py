@@ -10,8 +10,9 @@ import sympy as sp
 from derive.errors import InputError
 from derive.model import limits
 from derive.model.symbols import V
-from derive.sides.pieces import Splitter, inner_point
+from derive.sides.pieces import Splitter
 from derive.sides.signs import Signs
+from derive.sides.smooth import inner_point
 
 Result = TypeVar("Result")
 

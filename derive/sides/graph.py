@@ -13,10 +13,10 @@ from derive.model.exact import brief, shown, value_at
 from derive.model.functions import Scalar
 from derive.model.parametric import Values
 from derive.model.symbols import V
-from derive.sides.pieces import Piece, Splitter, inner_point
+from derive.sides.pieces import Piece, Splitter
 from derive.sides.positivity import is_nonnegative, negative_point
 from derive.sides.signs import Signs, is_tame, witnesses
-from derive.sides.smooth import FEW_TERMS, derivative, limit, order_of_growth
+from derive.sides.smooth import FEW_TERMS, derivative, inner_point, limit, order_of_growth
 
 
 class End(NamedTuple):

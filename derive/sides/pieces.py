@@ -11,26 +11,19 @@ from derive.errors import InputError
 from derive.model import limits
 from derive.model.exact import brief, shown, size, term_count, value_at
 from derive.model.symbols import V
+from derive.sides.positivity import keeps_above_zero
 from derive.sides.signs import TAME_SIZE, Signs, is_tame
+from derive.sides.smooth import inner_point
 from numeric.special import Phi, phi
 
 SWITCHES = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise, sp.Rel)
 KNOT_FUNCTIONS = (sp.exp, sp.log, sp.asinh, sp.Abs)
-PROBES = sorted(side * sp.Rational(7, 3) ** k for side in (-1, 1) for k in range(-5, 6))
 
 
 class Piece(NamedTuple):
     lo: sp.Expr
     hi: sp.Expr
     formula: sp.Basic
-
-
-def inner_point(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
-    """A point of the interval that is unlikely to be special."""
-    share = sp.Rational(47, 97)
-    if lo.is_infinite:
-        return share if hi.is_infinite else hi - share
-    return lo + share if hi.is_infinite else lo + share * (hi - lo)
 
 
 def smooth_pieces(formula: sp.Expr, signs: Signs) -> list[Piece]:
@@ -81,7 +74,13 @@ class Splitter:
         if len(children) == 1:
             return children[0]
         halves = [self._extreme(largest, children[k::2]) for k in (0, 1)]
-        return self._switch(halves, _gap, lambda s, a, b: a if (s > 0) == largest else b)
+
+        def choose(sign: int, a: sp.Expr, b: sp.Expr) -> sp.Expr:
+            if sign == 0 and a != b:  # one is not real, so neither is a point between them
+                return inner_point(a, b)
+            return a if (sign > 0) == largest else b
+
+        return self._switch(halves, _gap, choose)
 
     def _switch(
         self,
@@ -139,21 +138,31 @@ class Splitter:
             solutions = sp.solveset(above, V, sp.Reals)
             if isinstance(solutions, sp.FiniteSet) or solutions == sp.EmptySet:
                 found = {root.rewrite(sp.acosh, sp.atanh, sp.log) for root in solutions}
-                calls = (call for root in found for call in root.atoms(sp.Function))
+                calls = (call for root in found for call in root.atoms(sp.Function, sp.CRootOf))
                 elementary = all(isinstance(call, KNOT_FUNCTIONS) for call in calls)
-                if elementary and self._explain_signs(found, above):
+                found.update(*(self.roots(term.args[0]) for term in _fragile(above)))
+                if elementary and self._are_all(found, above):
                     return found
         raise InputError(
             f"cannot find exactly where {brief(expr)} changes sign. State the pieces by their "
             "knots, as in Piecewise((f, v < 1), (g, True))."
         )
 
-    def _explain_signs(self, roots: set[sp.Expr], expr: sp.Expr) -> bool:
-        """Whether each change of sign on a grid has a root. SymPy drops some silently."""
-        peek = self.signs.peek
-        signs = [(p, s) for p in PROBES if (s := peek(value_at(expr, {V: p})))]
-        changes = ((a, b) for (a, s), (b, t) in pairwise(signs) if s != t)
-        return all(any(peek(a - r) < 0 < peek(b - r) for r in roots) for a, b in changes)
+    def _are_all(self, cuts: set[sp.Expr], expr: sp.Expr) -> bool:
+        """Whether one sign is proved between neighbouring cuts. SymPy drops some roots silently."""
+        typical, peek = self.signs.at_witness, self.signs.peek
+        points = {point for point in map(typical, cuts) if point.is_real}
+        ends = [-sp.oo, *sorted(points, key=cmp_to_key(lambda a, b: peek(a - b))), sp.oo]
+        for a, b in pairwise(ends):
+            if peek(b - a) and self._is_real(expr, inner_point(a, b)):
+                sign = peek(value_at(expr, {V: inner_point(a, b)}))
+                if not (sign and keeps_above_zero(sign * typical(expr), a, b)):
+                    return False
+        return True
+
+    def _is_real(self, expr: sp.Expr, point: sp.Expr) -> bool:
+        arguments = (term.args[0] for term in _fragile(expr) if _is_partial(term))
+        return all(self.signs.peek(value_at(argument, {V: point})) >= 0 for argument in arguments)
 
     def _count(self, polynomial: sp.Expr) -> int:
         """The number of real roots at the witness."""
@@ -173,15 +182,12 @@ class Splitter:
             yield Piece(lo, hi, sp.oo)
             return
         _check_size(formula)
-        for term in sp.postorder_traversal(formula):
-            partial = (term.is_Pow and not term.exp.is_integer) or isinstance(term, sp.log)
-            if not (partial or (term.is_Pow and term.exp.is_negative)) or not term.args[0].has(V):
-                continue
+        for term in _fragile(formula):
             parts = list(self.by_sign(term.args[0], lo, hi))
             if len(parts) > 1:
                 yield from (p for a, b, _ in parts for p in self.defined(Piece(a, b, formula)))
                 return
-            if partial and parts[0][2] < 0:
+            if _is_partial(term) and parts[0][2] < 0:
                 if term.is_Pow and abs(term.exp) != sp.S.Half:
                     raise InputError(
                         f"{shown(term)} is not real where {shown(term.base)} < 0. Put abs(...) "
@@ -199,6 +205,17 @@ class Splitter:
             result.append(piece)
             limits.within(limits.PIECES, len(result), "the number of pieces")
         return result
+
+
+def _is_partial(term: sp.Basic) -> bool:
+    return (term.is_Pow and not term.exp.is_integer) or isinstance(term, sp.log)
+
+
+def _fragile(formula: sp.Expr) -> Iterator[sp.Expr]:
+    """The logarithms, roots and reciprocals of V, innermost first."""
+    for term in sp.postorder_traversal(formula):
+        if (_is_partial(term) or (term.is_Pow and term.exp.is_negative)) and term.args[0].has(V):
+            yield term
 
 
 def _gap(left: sp.Expr, right: sp.Expr) -> sp.Expr:

@@ -1,21 +1,22 @@
 """Whether a smooth formula is nonnegative on an interval: a proof, a counterexample, or neither."""
 
 from itertools import pairwise
+from math import prod
 
 import sympy as sp
 from flint import arb
 
 from derive.model import limits
-from derive.model.exact import degree, size, term_count
+from derive.model.exact import degree, size, term_count, value_at
 from derive.model.symbols import V
-from derive.sides.pieces import inner_point
-from derive.sides.signs import TAME_SIZE, is_tame
-from derive.sides.smooth import FEW_TERMS, landmarks, real_roots
+from derive.sides.signs import TAME_SIZE, Signs, is_tame
+from derive.sides.smooth import FEW_TERMS, derivative, inner_point, landmarks, limit, real_roots
 from numeric.precision import working
 from numeric.program import Inputs, Program
 
 BITS = 192
 MAX_BALLS = 2000
+MAX_CONJUGATES = 20
 SLACK = sp.Rational(1, 10**40)  # far more than the error in a root or a rounded coefficient
 
 
@@ -57,6 +58,21 @@ def is_nonnegative(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
     return is_tame(expr, TAME_SIZE // 4) and _by_assumptions(sp.simplify(expr), lo, hi)
 
 
+def keeps_above_zero(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr, orders: int = 2) -> bool:
+    """`is_nonnegative`, for a smooth formula that may vanish at an end: by its slope from there."""
+    if _by_conjugates(expr, lo, hi) or is_nonnegative(expr, lo, hi):
+        return True
+    if not orders or size(expr) > TAME_SIZE:
+        return False
+    slope, peek = derivative(expr), Signs({}).peek
+    left, right = (peek(limit(expr, *end)) >= 0 for end in ((lo, 1), (hi, -1)))
+    return (
+        (left and keeps_above_zero(slope, lo, hi, orders - 1))
+        or (right and keeps_above_zero(-slope, lo, hi, orders - 1))
+        or (left and right and is_nonnegative(-derivative(slope), lo, hi))
+    )
+
+
 def _by_assumptions(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
     y = sp.Dummy(positive=True)
     if lo.is_infinite:
@@ -94,6 +110,25 @@ def _by_counting_roots(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
         if any(_may_lie_between(root, factor, *ends) for root in real_roots(factor)):
             return False
     return bool(product.as_expr().xreplace({V: inner_point(*ends)}) > 0)
+
+
+def _by_conjugates(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> bool:
+    """For radicals of polynomials: it can vanish only where the product of its conjugates does."""
+    radicals = [p for p in expr.atoms(sp.Pow) if p.has(V) and p.exp.is_Rational and p.exp.q > 1]
+    if not radicals or prod(p.exp.q for p in radicals) > MAX_CONJUGATES:
+        return False
+    roots = {p: sp.Dummy() for p in radicals}
+    product = sp.numer(sp.together(expr.xreplace({p: y**p.exp.p for p, y in roots.items()})))
+    if not all(e.is_polynomial(V, *roots.values()) for e in (product, *(p.base for p in roots))):
+        return False
+    for p, y in roots.items():
+        product = sp.resultant(product, y**p.exp.q - p.base, y)
+    polynomial = sp.Poly(product, V)
+    if polynomial.is_zero or not polynomial.domain.is_Numerical:
+        return False
+    inside = [root for root in real_roots(polynomial) if _may_lie_between(root, polynomial, lo, hi)]
+    samples = (value_at(expr, {V: inner_point(a, b)}) for a, b in pairwise([lo, *inside, hi]))
+    return all(Signs({}).peek(sample) > 0 for sample in samples)
 
 
 def _may_lie_between(root: sp.Rational, polynomial: sp.Poly, lo: sp.Expr, hi: sp.Expr) -> bool:

@@ -57,6 +57,14 @@ def _as_log_cosh(term: sp.Expr) -> sp.Expr:
     return (a + b) / 2 + sp.log(sp.cosh((a - b) / 2)) + sp.log(2)
 
 
+def inner_point(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
+    """A point of the interval that is unlikely to be special."""
+    share = sp.Rational(47, 97)
+    if lo.is_infinite:
+        return share if hi.is_infinite else hi - share
+    return lo + share if hi.is_infinite else lo + share * (hi - lo)
+
+
 def limit(expr: sp.Expr, point: sp.Expr, side: int, signs: Signs | None = None) -> sp.Expr:
     """The limit as V tends to a point, from above if `side` is 1 and from below if it is -1."""
     if not point.is_infinite:
