@@ -60,6 +60,7 @@ class DoubleArrays:
 
     bits = 53
     goal = 48
+    negligible = 0.0
 
     @property
     def functions(self) -> Functions:
@@ -140,6 +141,7 @@ class BallArrays:
     bits: int
     goal: int  # the relative accuracy of integrals, in bits
     shift: int | None = None  # if given, an integral is moved by this many errors, not widened
+    negligible = arb((1, -(2**112)))  # an integral this small is bounded, and not resolved
 
     @property
     def functions(self) -> Functions:

@@ -21,6 +21,7 @@ from numeric.tape import Loop, Node
 BULK_ROWS = 64  # a longer table is summed with arrays
 DOUBLES = Doubles()
 GUARD = 32
+SHIFT = 4  # how many of its errors an integral is moved by, either way
 MAX_EXTRA = 60_000  # bits lost to cancellation
 MAX_EXTRA_WITH_ARRAYS = 6_000
 
@@ -237,11 +238,11 @@ class Program:
                 balls = evaluate()
                 if (lack := missing(balls)) < inf or not suspect:
                     return balls, lack, False
-        still = evaluate(shift=0)
-        if (lack := missing(still)) == inf:
-            return still, inf, False
-        effort.lost, moved = True, evaluate(shift=4)
-        balls = [a + (b.mid() - a.mid()) * arb(0, 1) for a, b in zip(still, moved, strict=True)]
+        upper = evaluate(shift=SHIFT)
+        if (lack := missing(upper)) == inf:
+            return upper, inf, False
+        effort.lost, lower = True, evaluate(shift=-SHIFT)
+        balls = [a.union(b) for a, b in zip(lower, upper, strict=True)]
         return balls, missing(balls), lack <= 0
 
     def enclose(

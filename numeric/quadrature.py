@@ -97,6 +97,7 @@ class Rule:
 
     def _bits_above(self, small: Any, size: Any) -> np.ndarray:
         """log2(small / size) + goal, as floats: positive where `small` matters."""
+        size = size + self.arithmetic.negligible
         empty = np.asarray(size == 0, dtype=bool)
         one = self.arithmetic.array([1.0])[0]  # Arb's functions crash on a plain number
         ratio = np.where(small == 0, one, small) / np.where(empty, one, size)

@@ -7,6 +7,7 @@ import sympy as sp
 from derive.errors import TheoryError
 from derive.model.components import Normal
 from derive.model.symbols import V
+from derive.sides.cones import error_form
 from derive.sides.gaussian import spread_of
 from derive.sides.marginal import DRAW
 from derive.sides.mixture import sources_of, without_atoms
@@ -115,15 +116,34 @@ class Blocks(Envelope):
             "chibar", sp.sqrt(2) * sp.gamma(half + ONE / 2) / sp.gamma(half), positive=True
         )
 
-    def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
-        front, integrand = as_integrand(form, c)
+    def _cases(self, integrand: sp.Expr, tau: sp.Symbol) -> list[sp.Expr]:
+        """An integrand on a block that is set to zero, and on one that is kept."""
         d, y = self.size, LENGTH
         # Per coordinate: the block's envelope, its squared gradient, and its Laplacian.
         short = {ENVELOPE: y**2 / (2 * tau * d), SLOPE**2: y**2 / (tau**2 * d), CURVATURE: 1 / tau}
         long = {ENVELOPE: (y - tau / 2) / d, SLOPE**2: 1 / d, CURVATURE: (d - 1) / (d * y)}
-        inner, outer = (sp.expand(integrand.xreplace(case)) for case in (short, long))
+        return [sp.expand(integrand.xreplace(case)) for case in (short, long)]
+
+    def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        front, integrand = as_integrand(form, c)
+        inner, outer = self._cases(integrand, tau)
         total = sp.Add(*(part.mix(self._expect(inner, outer, tau, part, c)) for part in self.parts))
         return front * (total - (self.baseline() if integrand.has(ENVELOPE) else 0))
+
+    def squared_error(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        """Where most blocks are set to zero, their size plus a correction for the others."""
+        inner, outer = self._cases(sp.Mul(*as_integrand(error_form(c, tau), c)), tau)
+
+        def error(part: Normals) -> sp.Expr:
+            whole = self._expect(inner, outer, tau, part, c)
+            if part.mean == 0:
+                return whole
+            size = part.mean**2 + part.variance
+            corrected = size + self._expect(ZERO, outer - inner, tau, part, c)
+            mostly_zero = sp.Gt(tau**2, self.size * (size + c**2), evaluate=False)
+            return sp.Piecewise((corrected, mostly_zero), (whole, True), evaluate=False)
+
+        return sp.Add(*(part.mix(error(part)) for part in self.parts))
 
     def mean(
         self, polynomial: sp.Poly, jump: sp.Expr, part: Normals, c: sp.Symbol, tau: sp.Symbol
@@ -162,7 +182,7 @@ class Blocks(Envelope):
             a, y = abs(part.mean) * sp.sqrt(d), LENGTH
             bessel = ScaledBesselI(d / 2 - 1, a * y / s**2)
             pdf = y / s**2 * (y / a) ** (d / 2 - 1) * sp.exp(-((y - a) ** 2) / (2 * s**2)) * bessel
-            marks = [(sp.sqrt(a**2 + d * s**2), s)]
+            marks = [(sp.sqrt(a**2 + d * s**2), s), (edge, edge + s)]  # the peak, and its far tail
             cases = ((inner, edge * y, ONE), (outer, edge + y, sp.oo))
             return sp.Add(
                 *(

@@ -176,9 +176,8 @@ class Piecewise(Envelope):
         ]
         slopes = [abs(self.graph.far_slope(d)) for d in (-1, 1)]
         if bounded := [slope for slope in slopes if slope.is_finite]:
-            # A heavy tail still has weight where the prox starts to follow its argument.
-            heavy = (mark for s in self.sources if s.heavy for mark in s.features(c)[:1])
-            marks += [(centre, width + 2 * tau * max(bounded)) for centre, width in heavy]
+            # Past tau times that slope the prox follows its argument, so even a far tail counts.
+            marks.append((sp.S.Zero, c + 2 * tau * max(bounded)))
         return Quadrature(body, V, lo, hi, position, marks)
 
 
