@@ -108,8 +108,6 @@ def _double_functions(arithmetic: DoubleArrays) -> Functions:
         **{name: getattr(np, name, None) or getattr(special, name) for name in ELEMENTARY},
         **{name: getattr(special, theirs) for name, theirs in SCIPY_NAMES.items()},
         "erf_between": erf_between,
-        "faddeeva_real": lambda x, y: special.wofz(x + 1j * y).real,
-        "faddeeva_imag": lambda x, y: special.wofz(x + 1j * y).imag,
         "student_kernel": student_kernel,
         "sech": lambda x: 1 / np.cosh(x),
         "select": lambda left, right, a, b: np.asarray(np.where(left < right, a, b))[()],
@@ -189,12 +187,7 @@ class BallArrays:
 
 @cache
 def _ball_functions() -> Functions:
-    arities = {
-        "select": 4,
-        "erf_between": 2,
-        "faddeeva_real": 2,
-        "faddeeva_imag": 2,
-    } | dict.fromkeys(SCIPY_NAMES, 2)
+    arities = {"select": 4} | dict.fromkeys(("erf_between", *SCIPY_NAMES), 2)
     arities |= dict.fromkeys((*ELEMENTARY, "sech", "erfcx", "loggamma", "digamma"), 1)
     spread = {name: _elementwise(BALL_FUNCTIONS[name], n) for name, n in arities.items()}
     return {

@@ -10,12 +10,7 @@ from numeric.tape import Node
 
 # Rounding errors of one call, in units of 2^-53, where they exceed those of libm's exp.
 ROUNDINGS = {"erf": 6, "erfc": 12, "erfcx": 12, "erf_between": 24, "loggamma": 12}
-LOOSE = {
-    "lower_gamma",
-    "upper_gamma",
-    "scaled_bessel_i",
-    "faddeeva_real",
-}  # SciPy keeps about 14 digits
+LOOSE = {"lower_gamma", "upper_gamma", "scaled_bessel_i"}  # SciPy keeps about 14 digits
 UNIT_ROUNDOFF = 2.0**-53
 SUMMATION = 8
 OPAQUE = {"number", "pi", "input", "bound", "frozen", "root", "infinity"}
@@ -33,18 +28,6 @@ def _gamma_density(a: Node, x: Node) -> Node:
 def _bessel_slope(y: Node, order: Node, x: Node) -> Node:
     one = x.tape.one
     return (order + one).apply("scaled_bessel_i", x) + (order / x - one) * y
-
-
-def _faddeeva_slope(x: Node, y: Node) -> tuple[Node, Node]:
-    """The real and imaginary parts of w' = 2i/sqrt(pi) - 2 z w."""
-    real, imaginary, two = (
-        x.apply("faddeeva_real", y),
-        x.apply("faddeeva_imag", y),
-        x.tape.number(2),
-    )
-    return two * (y * imaginary - x * real), _gaussian(x.tape.zero) - two * (
-        x * imaginary + y * real
-    )
 
 
 def _student_slopes(value: Node, a: Node, p: Node, x: Node, y: Node) -> tuple[Node, ...]:
@@ -69,8 +52,6 @@ PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
     "sin": lambda y, x: (x.apply("cos"),),
     "cos": lambda y, x: (-x.apply("sin"),),
     "atan": lambda y, x: (y.tape.one / (y.tape.one + x * x),),
-    "faddeeva_real": lambda _, x, y: (_faddeeva_slope(x, y)[0], -_faddeeva_slope(x, y)[1]),
-    "faddeeva_imag": lambda _, x, y: _faddeeva_slope(x, y)[::-1],
     "student_kernel": _student_slopes,
     "loggamma": lambda y, x: (x.apply("digamma"),),
     "lower_gamma": lambda y, a, x: (y.tape.zero, _gamma_density(a, x)),

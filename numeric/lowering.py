@@ -26,7 +26,6 @@ Definitions = Mapping[sp.Symbol, sp.Expr]
 ELEMENTARY = (sp.exp, sp.log, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.atanh, sp.sin, sp.cos)
 CALLS = {
     **{f: f.__name__ for f in (*ELEMENTARY, sp.sech, sp.atan, sp.erf, sp.erfc, sp.loggamma)},
-    special.Voigt: "faddeeva_real",
     special.StudentKernel: "student_kernel",
     special.LowerGamma: "lower_gamma",
     special.UpperGamma: "upper_gamma",
@@ -98,6 +97,8 @@ class Lowering:
         if isinstance(expr, sp.log) and isinstance(expr.args[0], sp.cosh):
             size = abs(self(expr.args[0].args[0]))  # cosh overflows long before its logarithm
             return size + ((tape.one + (-size - size).apply("exp")) / tape.number(2)).apply("log")
+        if isinstance(expr, special.Voigt):
+            return self(special.StudentKernel(sp.S.Half, sp.S.Half, *(arg**2 for arg in expr.args)))
         if expr.func in CALLS:
             return tape.node(CALLS[expr.func], *map(self, expr.args))
         return self._composite(expr)

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 import flint
-from flint import acb, arb
+from flint import arb
 
 from numeric.precision import MP, working
 
@@ -54,13 +54,6 @@ def _erfc(x: arb) -> arb:
     return (-x * x).exp() * _erfcx(x) if x > FAR else x.erfc()
 
 
-def _faddeeva(x: arb, y: arb) -> acb:
-    z = acb(y, -x)
-    if abs(z) > 2 * flint.ctx.prec**0.5:
-        return (z * z).hypgeom_u(0.5, 0.5) / arb.pi().sqrt()
-    return (z * z).exp() * z.erfc()
-
-
 def _upper_gamma(a: arb, x: arb) -> arb:
     if x > FAR * FAR:
         return (a * x.log() - x - a.lgamma()).exp() * x.hypgeom_u(1, a + 1)
@@ -101,8 +94,6 @@ BALL_FUNCTIONS: Functions = {
     **{name: getattr(arb, name) for name in (*ELEMENTARY, "sech", "digamma")},
     "loggamma": arb.lgamma,
     "erfcx": _erfcx,
-    "faddeeva_real": lambda x, y: _faddeeva(x, y).real,
-    "faddeeva_imag": lambda x, y: _faddeeva(x, y).imag,
     "lower_gamma": _lower_gamma,
     "upper_gamma": _upper_gamma,
     "scaled_bessel_i": _scaled_bessel_i,

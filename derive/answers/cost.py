@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from derive.answers.compiled import Pair
-from derive.answers.search import floor_of
+from derive.answers.floors import depth_of
 from derive.answers.solve import DOUBLE_DIGITS, DOUBLE_TOLERANCE, Point, Regime, bits_of, solve
 from derive.model.symbols import DELTA, LAM
 from derive.sides.store import Store
@@ -26,7 +26,7 @@ def cost(sides: Pair, lam: Any, delta: Any, point: Point, digits: int | None) ->
     known = digits or DOUBLE_DIGITS
     for _ in range(3):
         with working(64):
-            kappa = max(point.kappa, point.alpha * floor_of(inputs, 2 * bits))
+            kappa = max(point.kappa, MP.ldexp(point.alpha, -depth_of(inputs, 2 * bits)))
         at = Inputs((point.alpha, point.beta, point.nu, kappa), inputs)
         quick = (
             digits is None and isinstance(kappa, float) and formula.doubles(at, DOUBLE_TOLERANCE)

@@ -116,7 +116,7 @@ def _crossing(
         if y == direction * far:
             return None
         try:
-            return polished(system, [y], inputs, bits, arb(0))[0]
+            return polished(system, [y], inputs, bits, arb(0))[1][0]
         except Unconverged:
             continue
     raise Unconverged("an end of the range of errors was not found")

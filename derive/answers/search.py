@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
-from math import log
 from typing import Any, NamedTuple
 
 from flint import arb
@@ -86,15 +85,9 @@ class Section(NamedTuple):
     drift: Any  # that of log kappa
 
 
-def floor_of(inputs: Inputs, bits: int) -> Any:
-    """A number so far below the problem's own that it counts as zero beside them."""
-    return MP.ldexp(1, -int(reach_of(inputs) / log(2) + bits))
-
-
-def bracketed(system: System, inputs: Inputs, floor: Any, bits: int) -> list[Any]:
+def bracketed(system: System, inputs: Inputs, log_floor: float, bits: int) -> list[Any]:
     """log alpha and log kappa: for each alpha, kappa from its equation; outside, alpha from its."""
     search, reach = Search(system, inputs, bits), reach_of(inputs) + bits
-    log_floor = MP.mag(floor) * log(2) - 1
     last, failures = [MP.zero, Section(MP.zero, 0, 0, 0)], count()
 
     def outer(log_alpha: Any) -> tuple[Any, Any]:
@@ -123,13 +116,18 @@ def bracketed(system: System, inputs: Inputs, floor: Any, bits: int) -> list[Any
 
 
 def polished(
-    system: System, start: Sequence[Any] | Estimate, inputs: Inputs, bits: int, least: arb
-) -> list[Any]:
-    """The system's outputs to `bits`, from a point near its root."""
-    effort, tame = Effort(), isinstance(start, Estimate)
+    system: System,
+    start: Sequence[Any] | Estimate,
+    inputs: Inputs,
+    bits: int,
+    least: arb,
+    effort: Effort | None = None,
+) -> tuple[list[Any], list[Any]]:
+    """The system's root and outputs to `bits`, from a point near that root."""
+    effort, tame = effort or Effort(), isinstance(start, Estimate)
     point = start.point if isinstance(start, Estimate) else start
     if not (isinstance(start, Estimate) and start.drift < 2.0**-START_BITS):
         point, _ = system.settle(point, inputs, START_BITS, effort, least)
     if bits > 2 * START_BITS:
         point = system.refine(point, inputs, bits, effort, tame)
-    return system.settle(point, inputs, bits, effort, least)[1]
+    return system.settle(point, inputs, bits, effort, least)

@@ -9,16 +9,15 @@ from flint import arb
 
 from derive.answers import regimes
 from derive.answers.compiled import DOUBLE_DIGITS, DOUBLE_TOLERANCE, Pair, pair
-from derive.answers.search import ACCURACIES, DOUBLE_REACH, bracketed, floor_of, polished
+from derive.answers.floors import floored_root
+from derive.answers.search import DOUBLE_REACH, polished
 from derive.errors import TheoryError
 from derive.sides.build import unpenalized
-from derive.sides.side import Side
 from numeric.errors import Unconverged
 from numeric.precision import MP, bits_for, working
 from numeric.program import DOUBLES, Inputs
 
 GUARD_DIGITS = 8  # so that the digits printed are rounded correctly
-NU_GUARD = 56  # bits; a tail probability magnifies the effect of the floor on nu
 SMALLEST = MP.ldexp(1, -(2**100))  # a result below this is handed over as 0
 NAN, INF = +MP.nan, +MP.inf
 
@@ -75,7 +74,7 @@ def solve(sides: Pair, lam: Any, delta: Any, digits: int | None) -> Point:
         if regimes.recovers_at_a_kink(sides, lam, delta):
             zero = MP.zero  # beta and tau_h range over an interval, and nu is tau_h/alpha
             return Point(Regime.EXACT_RECOVERY, "numeric", zero, zero, NAN, INF, zero, zero, NAN)
-        point = _bracketed(sides, inputs, digits)
+        point = _bracketed(sides, lam, delta, digits)
         if point.mse == 0:  # x0 = 0, and the prox of a norm is zero in every coordinate at once
             return point._replace(regime=Regime.EXACT_RECOVERY)
     return _interpolating(point) if _has_zero_residual(sides, point, inputs) else point
@@ -152,54 +151,20 @@ def newton(sides: Pair, inputs: Inputs, digits: int | None) -> Point | None:
     if digits is None and estimate.error < DOUBLE_TOLERANCE:
         return interior("numeric", *estimate.outputs)
     try:
-        outputs = polished(system, estimate, inputs, bits_of(digits), _negligible(digits))
+        _, outputs = polished(system, estimate, inputs, bits_of(digits), _negligible(digits))
     except Unconverged:
         return None
     with working(bits_of(digits) + 8):
         return interior("numeric", *outputs)
 
 
-def _bracketed(sides: Pair, inputs: Inputs, digits: int | None) -> Point:
-    floor = floor_of(inputs, bits_of(digits))
-    point = _above(floor, sides, inputs, digits)
-    if _is_proportional(sides.loss) or not floor**2 < point.alpha < 2 * floor:
-        return point
-    # An error this near the floor may be following it, if the loss has no limit there after all.
-    deeper = _above(MP.ldexp(floor, -64), sides, inputs, digits)
-    if deeper.alpha < point.alpha / 2:
-        raise Unconverged("the error is far below the range of doubles, and a far tail sets it")
-    return deeper
-
-
-def _is_proportional(loss: Side) -> bool:
-    """At a kink or without noise the loss sees alpha in proportion, however small it is."""
-    return loss.kink_at_law or loss.least_at_law
-
-
-def _above(floor: Any, sides: Pair, inputs: Inputs, digits: int | None) -> Point:
-    """The root of the floored system."""
-    system, bits, flatness = sides.compiled.floored, bits_of(digits), sides.regularizer.flatness
-
-    def floored(nu_bits: int) -> Inputs:
-        of_nu = MP.ldexp(1, -nu_bits - int(inputs.spread)), flatness
-        of_loss = 0.0 if _is_proportional(sides.loss) else floor, floor
-        floors = (*of_loss, *((0.0, 0.0) if flatness is None else of_nu))
-        return Inputs(floors, inputs, spread=inputs.spread)
-
-    fine = floored(bits + NU_GUARD)
-    for accuracy in ACCURACIES:
-        try:
-            start = bracketed(system, floored(accuracy + 10), floor, accuracy)
-            outputs = polished(system, start, fine, bits, _negligible(digits))
-            if digits is None and max(outputs) > 2**1200:  # then nu*alpha may be of any size
-                outputs = polished(system, start, fine, bits, _negligible(DOUBLE_DIGITS))
-        except Unconverged:
-            if accuracy >= ACCURACIES[2] + 4 * inputs.length:
-                raise
-        else:
-            with working(bits + 8):
-                return interior("numeric", *outputs)
-    raise Unconverged("the problem is too close to a threshold")
+def _bracketed(sides: Pair, lam: Any, delta: Any, digits: int | None) -> Point:
+    bits = bits_of(digits)
+    outputs = floored_root(sides, lam, delta, bits, _negligible(digits))
+    if digits is None and max(outputs) > 2**1200:  # then nu*alpha may be of any size
+        outputs = floored_root(sides, lam, delta, bits, _negligible(DOUBLE_DIGITS))
+    with working(bits + 8):
+        return interior("numeric", *outputs)
 
 
 def _has_zero_residual(sides: Pair, point: Point, inputs: Inputs) -> bool:

@@ -78,6 +78,7 @@ class Elliptical(Side):
     finite_at_law = property(lambda self: self.inner.finite_at_law)
     least_at_law = property(lambda self: self.inner.least_at_law)
     kink_at_law = property(lambda self: self.inner.kink_at_law)
+    cusp_at_law = property(lambda self: self.inner.cusp_at_law)
     has_flat_bottom = property(lambda self: self.inner.has_flat_bottom)
     square_integrable = property(lambda self: self.inner.square_integrable)
 

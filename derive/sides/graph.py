@@ -90,6 +90,17 @@ class Graph:
             at: (lo, hi) for at, lo, hi in ends + joins if at.is_finite is not False and lo != hi
         }
 
+    @cached_property
+    def cusps(self) -> list[sp.Expr]:
+        """The knots at which the curvature is infinite."""
+        return [
+            end.at
+            for arc in self.arcs
+            for end, side in ((arc.start, 1), (arc.end, -1))
+            if not end.at.is_infinite
+            and limit(self._typical(arc.curvature), self._typical(end.at), side).is_infinite
+        ]
+
     def far_slope(self, direction: int) -> sp.Expr:
         """The rate of growth far out to the left (-1) or the right (1); infinite past a bound."""
         arc, end = self._outermost(direction)

@@ -152,7 +152,7 @@ class Splitter:
         """Whether one sign is proved between neighbouring cuts. SymPy drops some roots silently."""
         typical, peek = self.signs.at_witness, self.signs.peek
         points = {point for point in map(typical, cuts) if point.is_real}
-        ends = [-sp.oo, *sorted(points, key=cmp_to_key(lambda a, b: peek(a - b))), sp.oo]
+        ends = [-sp.oo, *sorted(points, key=cmp_to_key(Signs({}).order)), sp.oo]
         for a, b in pairwise(ends):
             if peek(b - a) and self._is_real(expr, inner_point(a, b)):
                 sign = peek(value_at(expr, {V: inner_point(a, b)}))

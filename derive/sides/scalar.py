@@ -101,6 +101,10 @@ class Separable(Side):
         return bool(self.law and without_atoms(self.law, self.graph.kinks)[0])
 
     @property
+    def cusp_at_law(self) -> bool:
+        return bool(self.law and without_atoms(self.law, self.graph.cusps)[0])
+
+    @property
     def has_flat_bottom(self) -> bool:
         return any(not arc.formula.has(V) for arc in self.graph.arcs)
 

@@ -132,6 +132,11 @@ class Side(ABC):
         return False
 
     @property
+    def cusp_at_law(self) -> bool:
+        """Whether the function's curvature is infinite at an atom of the noise or the signal."""
+        return False
+
+    @property
     def has_flat_bottom(self) -> bool:
         """Whether the function has more than one minimizer."""
         return False

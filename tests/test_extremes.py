@@ -1,0 +1,98 @@
+"""Problems in which a variable is a tail probability, against limits worked out by hand."""
+
+import random
+
+import mpmath
+import pytest
+from flint import arb
+
+from derive import Problem
+from numeric.precision import working
+from numeric.student import student_kernel
+from tests.common import relative_error
+
+mp = mpmath.MPContext()
+mp.dps = 70
+
+
+def absolute_moment(order, sd):
+    return (mp.sqrt(2) * sd) ** order * mp.gamma((order + 1) / 2) / mp.sqrt(mp.pi)
+
+
+def squared_excess(z):
+    """E (G - z)_+^2."""
+    return (1 + z * z) * mp.ncdf(-z) - z * mp.npdf(z)
+
+
+@pytest.mark.parametrize("p", ["1.5", "1.2", "1.05"])
+@pytest.mark.parametrize(("digits", "tolerance"), [(None, 1e-12), (30, 1e-30)])
+def test_a_loss_that_reaches_its_limit_in_kappa_slowly(p, digits, tolerance):
+    """The estimate is zero, so nu is delta E loss''(G + Z), approached like a root of kappa."""
+    s = Problem(f"power({p})", "l1", "normal(0, 1)", "normal(0, 1)", 2, 200).solve(digits)
+    p = mp.mpf(p)
+    assert relative_error(s.nu, 2 * (p - 1) * absolute_moment(p - 2, mp.sqrt(2))) < tolerance
+
+
+def test_an_atom_where_the_curvature_is_infinite():
+    """nu grows like 1/sqrt(alpha), so no floor on alpha is low enough."""
+    noise = "0.5*point(0) + 0.5*normal(0, 1)"
+    s = Problem("power(1.5)", "l1", noise, "point(0)", 2, 200).solve(30)
+    beta, nu_at_one = mp.sqrt(absolute_moment(1, 1)), absolute_moment(mp.mpf(-0.5), 1) / 2
+    assert relative_error(s.alpha, 2 * squared_excess(200 / beta) * (beta / nu_at_one) ** 2) < 1e-30
+
+
+def test_a_constraint_that_only_a_far_tail_breaks():
+    """The error is that of the unconstrained coordinates, plus the distance of x0 from the box."""
+    noise = "0.6*point(0) + 0.4*normal(0, 1)"
+    s = Problem("absolute", "box(-1, 1)", noise, "normal(0, 1e-4)", 50).solve(30)
+    outside = mp.mpf(s.mse) - (mp.mpf(s.beta) / s.nu) ** 2
+    assert relative_error(outside, 2 * squared_excess(mp.mpf(10**4)) / 10**8) < 1e-29
+
+
+def test_a_box_under_a_loss_without_curvature():
+    """Every residual is far out on the linear part, and each coordinate ends in a corner."""
+    s = Problem("huber(1)", "box(-1, 3)", "point(1e6)", "point(0)", 2).solve(30)
+    assert relative_error(s.mse, 5) < 1e-30
+    assert relative_error(s.kappa, 4 * mp.npdf(0) / mp.sqrt(2)) < 1e-30
+    assert abs(mp.log(s.nu) / (-(mp.mpf(10) ** 12) / 10) - 1) < 1e-5
+
+
+@pytest.mark.parametrize("signal", ["normal(0, 2)", "0.5*laplace(0, 2) + 0.5*point(0)"])
+def test_a_smooth_regularizer_under_a_loss_that_is_flat(signal):
+    """The estimate is zero, where the curvature of log cosh is 1."""
+    s = Problem("epsilon_insensitive(1e4)", "logcosh", "normal(0, 1)", signal, 2, 5).solve()
+    assert (s.mse, s.kappa) == pytest.approx((4, 0.2), rel=1e-12)
+
+
+def test_the_few_coordinates_that_escape_a_bounded_slope():
+    """Those with beta |G| > lam are held by nu alone. The others solve lam tanh(w) = beta G."""
+    s = Problem("huber(1)", "logcosh", "point(1000)", "point(0)", 1, 30).solve(20)
+    held = mp.quad(lambda g: 2 * mp.atanh(g / 30) ** 2 * mp.npdf(g), [0, 3, 6, 12, 20])
+    escaped = 2 * squared_excess(mp.mpf(30)) / mp.mpf(s.nu) ** 2
+    assert relative_error(s.mse, held + escaped) < 1e-19
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_student_kernel_encloses_its_integral(seed):
+    rng = random.Random(seed)
+    a, p = rng.choice([0.5, 0.75, 1, 1.5, 3.5, 15]), rng.choice([0.5, 1.5, 2.5])
+    x, y = (10 ** rng.uniform(*rng.choice([(-20, 20), (1, 3)])) for _ in range(2))
+    with working(64):
+        value = student_kernel(arb(a), arb(p), arb(y))(arb(x))
+    with mp.workdps(30):
+        start, step = int(mp.log(min(1, y / x)) - 55 / (a + p)), mp.mpf(1) / 16
+        nodes = (mp.exp(k * step) for k in range(16 * start, 16 * 6))  # the trapezoid rule in log u
+        terms = (u**a * (u / (u + y)) ** p * mp.exp(-u - x * u / (u + y)) for u in nodes)
+        expected = step * mp.fsum(terms) / mp.gamma(a)
+    with working(128):
+        assert value.contains(arb(expected))
+    assert value.rel_accuracy_bits() > 50
+
+
+def test_student_by_series_and_by_a_double_integral():
+    """An irrational df has no series, and this one differs from 3 by 1e-20."""
+    first, second = (
+        Problem("logcosh", "ridge", f"student_t({df})", "normal(0, 1)", 2, 1).solve().mse
+        for df in ("3", "3 + sqrt(2)*1e-20")
+    )
+    assert first == pytest.approx(second, rel=2e-12)
