@@ -10,34 +10,45 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from tests.random_problems import as_text, check, draw
+from tests.random_problems import as_text, confirm, draw, solve
 
 
-def attempt(limit: int, seed: int) -> tuple[str, float]:
-    start = time.process_time()
+def attempt(limit: int, seed: int) -> tuple[str, float, float]:
+    """The outcome, and the seconds taken to solve and to substitute. Only the first is limited."""
+    case, start = draw(seed), time.process_time()
     signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, limit)
     try:
-        outcome = check(seed)
+        try:
+            solution = solve(case)
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            solving = time.process_time() - start
+        outcome = confirm(case, solution)
     except (Exception, KeyboardInterrupt) as error:
-        seconds = time.process_time() - start
-        if isinstance(error, KeyboardInterrupt) and seconds < limit / 2:
+        if isinstance(error, KeyboardInterrupt) and solving < limit / 2:
             raise  # the user's, not the timer's
         outcome = "UNFINISHED" if isinstance(error, KeyboardInterrupt) else "FAILED"
-        print(f"seed {seed}: {outcome}: {as_text(draw(seed))}: {error}", flush=True)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    return outcome, time.process_time() - start
+        print(f"seed {seed}: {outcome}: {as_text(case)}: {error}", flush=True)
+    return outcome, solving, time.process_time() - start - solving
+
+
+def report(task: str, seconds: tuple[float, ...], seeds: range) -> None:
+    ranked = sorted(zip(seconds, seeds, strict=True))
+    median, high = (ranked[len(ranked) * share // 100][0] for share in (50, 99))
+    print(f"seconds to {task}: median {median:.2f}, 99% {high:.1f}")
+    print("  slowest:", ", ".join(f"{taken:.1f} (seed {seed})" for taken, seed in ranked[:-6:-1]))
 
 
 def main(count: int = 5000, first: int = 0, limit: int = 15) -> None:
+    seeds = range(first, first + count)
     with ProcessPoolExecutor() as pool:
-        results = pool.map(partial(attempt, limit), range(first, first + count))
-        outcomes, seconds = zip(*results, strict=True)
+        results = pool.map(partial(attempt, limit), seeds)
+        outcomes, solving, substituting = zip(*results, strict=True)
     for outcome, number in Counter(outcomes).most_common():
         print(f"{number:6} {outcome}")
-    ranked = sorted(seconds)
-    print(f"seconds: median {ranked[count // 2]:.2f}, 99% {ranked[count * 99 // 100]:.1f}")
+    report("solve", solving, seeds)
+    report("substitute", substituting, seeds)
     sys.exit(not {"FAILED", "UNFINISHED"}.isdisjoint(outcomes))
 
 

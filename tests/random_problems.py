@@ -4,8 +4,8 @@ import math
 import random
 
 from derive import Problem, TheoryError
-from tests import hinges
-from tests.common import relative_error, wide
+from tests import hinges, substitution  # noqa: F401 (tests reach hinges through this module)
+from tests.common import relative_error
 
 NAMES = ("mse", "alpha", "beta", "nu", "kappa", "tau_g", "tau_h")
 
@@ -67,14 +67,13 @@ def as_text(case):
     return call(*case[0]), call(*case[1]), *laws, *case[4:]
 
 
-def check(seed):
-    """How the problem was confirmed. Raises if it fails, or if any digit is wrong."""
-    case = draw(seed)
+def solve(case):
+    """The 30-digit solution, or None if refused. Raises if the solution in doubles differs."""
     problem = Problem(*as_text(case))
     try:
         quick = problem.solve()
     except TheoryError:
-        return "refused"
+        return None
     precise = problem.solve(digits=30)
     assert quick.regime == precise.regime
     pairs = [(getattr(quick, name), getattr(precise, name)) for name in NAMES]
@@ -83,11 +82,32 @@ def check(seed):
             assert relative_error(low, high) < 1e-12
         else:
             assert low == float(high) or low < 1e-299 or (math.isnan(low) and high != high)
-    if precise.regime != "interior":
-        return str(precise.regime)
-    values = [precise.alpha, precise.beta, precise.nu, precise.kappa]
-    ordinary = all(wide.mpf("1e-100") < value < 1e100 for value in values)
-    if not (ordinary and hinges.covers(case[0], case[2]) and hinges.covers(case[1], case[3])):
-        return "interior, by precision"
-    assert max(map(abs, hinges.residuals(*case, *values))) < 1e-25
-    return "interior, by precision and substitution"
+    return precise
+
+
+def confirm(case, solution):
+    """How a solution was confirmed. Raises if it does not satisfy the equations."""
+    if solution is None:
+        return "refused"
+    if solution.regime not in ("interior", "interpolation"):
+        return str(solution.regime)
+    values = solution.alpha, solution.beta, solution.nu, solution.kappa
+    try:
+        found = substitution.residuals(case, *values)
+    except substitution.Unresolved as reason:
+        return f"{solution.regime}, by precision; not covered by substitution: {reason}"
+    assert all(abs(x) <= most for x, most in found), f"(residual, tolerance): {found}"
+    widest = max(most for _, most in found)
+    if 0 in values:
+        how = "with a bound for a variable reported as 0"
+    elif widest > substitution.COARSEST:
+        how = "as far as 30 digits fix a steep equation"
+    else:
+        how = "to 25 digits" if widest < 2 * substitution.SLACK else "to 13 digits or more"
+    return f"{solution.regime}, by precision and substitution, {how}"
+
+
+def check(seed):
+    """How the problem was confirmed. Raises if it fails, or if any digit is wrong."""
+    case = draw(seed)
+    return confirm(case, solve(case))
