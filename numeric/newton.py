@@ -15,7 +15,7 @@ from numeric.program import GUARD, Effort, Inputs, Program, missing_bits, round_
 from numeric.quick import MAX_STEP, Quick
 
 MAX_CHECKED_STEPS = 16
-SLOPE_BITS = 512  # the most extra precision that a gradient is worth
+SLOPE_BITS = 512  # the most extra precision that a slope is worth
 START_BITS = 38  # the accuracy that `refine` needs
 USUAL_BITS = 50  # what it usually gets; if not, the check that follows takes one more step
 
@@ -143,8 +143,8 @@ class System(Linearization):
 
         def lacking(balls: list[arb]) -> float:
             value = min(missing_bits(balls[0], bits, arb(1)), missing_bits(balls[0], 10))
-            # Without a gradient the search can only bisect, but it can do that.
-            lost = any(not b.rad() < (1 + b.abs_lower()) / 1024 for b in balls[1:])
+            # Without its slope in its own unknown the search can only bisect, but it can do that.
+            lost = not balls[1 + index].rad() < (1 + balls[1 + index].abs_lower()) / 1024
             return inf if lost and effort.bits < SLOPE_BITS else value
 
         effort.relax()

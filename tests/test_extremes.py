@@ -24,13 +24,11 @@ def squared_excess(z):
     return (1 + z * z) * mp.ncdf(-z) - z * mp.npdf(z)
 
 
-@pytest.mark.parametrize("p", ["1.5", "1.2", "1.05"])
-@pytest.mark.parametrize(("digits", "tolerance"), [(None, 1e-12), (30, 1e-30)])
-def test_a_loss_that_reaches_its_limit_in_kappa_slowly(p, digits, tolerance):
-    """The estimate is zero, so nu is delta E loss''(G + Z), approached like a root of kappa."""
-    s = Problem(f"power({p})", "l1", "normal(0, 1)", "normal(0, 1)", 2, 200).solve(digits)
-    p = mp.mpf(p)
-    assert relative_error(s.nu, 2 * (p - 1) * absolute_moment(p - 2, mp.sqrt(2))) < tolerance
+@pytest.mark.parametrize("p", ["1.5", "1.05"])
+def test_a_loss_that_reaches_its_limit_slowly(p):
+    """The error is all but 0, so nu is delta E loss''(Z). It is approached like a root of alpha."""
+    s = Problem(f"max(v, 0)^{p} + v^2/2", "l1", "uniform(0, 1)", "point(0)", 2, 1000).solve()
+    assert relative_error(s.nu, 2 * (1 + mp.mpf(p))) < 1e-12
 
 
 def test_an_atom_where_the_curvature_is_infinite():
@@ -55,6 +53,14 @@ def test_a_box_under_a_loss_without_curvature():
     assert relative_error(s.mse, 5) < 1e-30
     assert relative_error(s.kappa, 4 * mp.npdf(0) / mp.sqrt(2)) < 1e-30
     assert abs(mp.log(s.nu) / (-(mp.mpf(10) ** 12) / 10) - 1) < 1e-5
+
+
+@pytest.mark.parametrize("lam", [60, 10_000])
+def test_an_error_that_rare_coordinates_make(lam):
+    """alpha is tiny and nu is not, so the floor on nu must not be measured against alpha."""
+    s = Problem("square", "elastic_net(0.5)", "normal(0, 1)", "point(0)", 2, lam).solve(30)
+    half, beta = mp.mpf(lam) / 2, mp.sqrt(2)
+    assert relative_error(s.mse, 2 * squared_excess(half / beta) * (beta / (2 + half)) ** 2) < 1e-30
 
 
 @pytest.mark.parametrize("signal", ["normal(0, 2)", "0.5*laplace(0, 2) + 0.5*point(0)"])

@@ -28,6 +28,7 @@ START = (-0.5, -0.5)  # log alpha and log kappa
 LOG_ALPHA, LOG_KAPPA = Own("a", real=True), Own("k", real=True)
 ALPHA_FLOOR, KAPPA_FLOOR = Own("alpha_floor", positive=True), Own("kappa_floor", positive=True)
 NU_FLOOR, FLATNESS = Own("nu_floor", positive=True), Own("flatness", positive=True)
+RARE_ERROR = Own("rare_error", positive=True)  # a bound on w, where alpha does not give its size
 LARGE_C = Own("large_c", positive=True)
 
 
@@ -89,12 +90,15 @@ class Compiled:
         # Where the force beta G exceeds lam times the regularizer's slope, nu alone holds w back.
         escapes = 6 * sp.log(BETA / (ALPHA * nu), evaluate=False) * (BETA * FLATNESS) ** 2
         held = sp.Piecewise(
-            (most(nu, NU_FLOOR * BETA / ALPHA), sp.Lt(escapes, LAM**2, evaluate=False)),
+            (
+                most(nu, NU_FLOOR * BETA / most(ALPHA, RARE_ERROR)),
+                sp.Lt(escapes, LAM**2, evaluate=False),
+            ),
             (nu, True),
             evaluate=False,
         )
         targets = [most(mse, least[0]), most(kappa, least[1])]
-        floors = [ALPHA_FLOOR, KAPPA_FLOOR, NU_FLOOR, FLATNESS]
+        floors = [ALPHA_FLOOR, KAPPA_FLOOR, NU_FLOOR, FLATNESS, RARE_ERROR]
         return self._system(targets, [mse, kappa], held, floors)
 
     @cached_property

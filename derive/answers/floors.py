@@ -15,7 +15,7 @@ from numeric.errors import Unconverged
 from numeric.precision import MP, working
 from numeric.program import Effort, Inputs
 
-NU_GUARD = 56  # bits; a tail probability magnifies the effect of the floor on nu
+NU_GUARD = 12  # bits
 PROBE = 16  # bits by which the floor is moved, to see whether that matters
 MAX_LOWERINGS = 4
 
@@ -30,20 +30,20 @@ def floored_root(sides: Pair, lam: Any, delta: Any, bits: int, negligible: arb) 
     loss, inputs = sides.loss, sides.inputs(lam, delta)
     # Without noise, or with an atom on a sharp point, the loss has no limit as alpha falls.
     has_limit = not (loss.least_at_law or loss.kink_at_law or loss.cusp_at_law)
-    floored = Floored(sides, inputs, depth_of(inputs, bits), has_limit)
+    floored = Floored(sides, inputs, bits, has_limit)
     tangent = loss.kink_at_law and not sides.regularizer.finite_at_law and loss.tangent()
     if tangent and floored.alpha_is_below():
         # Only a far tail of x0 breaks the constraint. So near its kink, the loss is its tangent.
         near = pair(tangent, sides.regularizer)
         floored = replace(floored, sides=near, inputs=near.inputs(lam, delta))
     for _ in range(MAX_LOWERINGS):
-        outputs, settled = floored.root(bits, negligible)
+        outputs, settled = floored.root(negligible)
         if settled > bits - 3:
             return outputs
         if settled < 1:
             break
-        # The limit is approached like a small power of the floor, as under the loss |v|^1.1.
-        floored = replace(floored, depth=ceil(floored.depth * 1.25 * bits / settled))
+        # The limit is approached like a small power of the floor, as beside a cusp of the loss.
+        floored = floored.lowered(ceil(floored.depth * (1.25 * bits / settled - 1)))
     raise Unconverged(
         "the error or kappa is far below the range of doubles, and has no limit there"
     )
@@ -55,31 +55,44 @@ class Floored:
 
     sides: Pair
     inputs: Inputs
-    depth: int
+    bits: int  # the accuracy asked for
     floors_alpha: bool
+    extra: int = 0  # bits by which every floor has been lowered
 
     @property
-    def _log_floor(self) -> float:
-        return -self.depth * log(2)
+    def depth(self) -> int:
+        return depth_of(self.inputs, self.bits) + self.extra
 
-    def _inputs(self, nu_bits: int) -> Inputs:
-        floor, flatness = MP.ldexp(1, -self.depth), self.sides.regularizer.flatness
-        spread = self.inputs.spread
-        of_nu = (0.0, 0.0) if flatness is None else (MP.ldexp(1, -nu_bits - int(spread)), flatness)
-        return Inputs((floor * self.floors_alpha, floor, *of_nu), self.inputs, spread=spread)
+    def lowered(self, bits: int) -> "Floored":
+        return replace(self, extra=self.extra + bits)
+
+    def _of_nu(self, accuracy: int) -> tuple[Any, Any]:
+        """nu is kept above the first times beta/w, where w is alpha or the second if that is more.
+
+        Behind a kink, a few large errors can make up a tiny alpha.
+        """
+        regularizer = self.sides.regularizer
+        share = MP.ldexp(regularizer.flatness is not None, -accuracy - self.extra)
+        return share, MP.ldexp(regularizer.has_kink, self.depth)
+
+    def _inputs(self, accuracy: int) -> Inputs:
+        floor, (share, rare) = MP.ldexp(1, -self.depth), self._of_nu(accuracy)
+        flatness = self.sides.regularizer.flatness or 0.0
+        floors = floor * self.floors_alpha, floor, share, flatness, rare
+        return Inputs(floors, self.inputs, spread=self.inputs.spread)
 
     def alpha_is_below(self) -> bool:
-        bits, least = ACCURACIES[0], self._log_floor
-        search = Search(self.sides.compiled.floored, self._inputs(bits + 10), bits)
+        bits, least = ACCURACIES[0], -self.depth * log(2)
+        search = Search(self.sides.compiled.floored, self._inputs(bits), bits)
         return bool(search.inner(least, least, 2 * least - 2, -least).value > 0)
 
-    def root(self, bits: int, negligible: arb) -> tuple[list[Any], float]:
-        """The outputs, and how many of their bits stay when the floor is moved."""
-        system, fine = self.sides.compiled.floored, bits + NU_GUARD
+    def root(self, negligible: arb) -> tuple[list[Any], float]:
+        """The outputs, and how many of their bits stay when the floors are moved."""
+        system, bits, fine = self.sides.compiled.floored, self.bits, self.bits + NU_GUARD
         for accuracy in ACCURACIES:
             try:
                 effort = Effort()
-                start = bracketed(system, self._inputs(accuracy + 10), self._log_floor, accuracy)
+                start = bracketed(system, self._inputs(accuracy), -self.depth * log(2), accuracy)
                 point, outputs = polished(
                     system, start, self._inputs(fine), bits, negligible, effort
                 )
@@ -87,25 +100,25 @@ class Floored:
             except Unconverged:
                 if accuracy >= min(ACCURACIES[2] + 4 * self.inputs.length, ACCURACIES[-1]):
                     raise
-        if (lowered := self._lowered(point, bits)) is None:
+        if (moved := self._moved(point, outputs)) is None:
             return outputs, inf
-        deeper = replace(self, depth=self.depth + PROBE)._inputs(fine)
-        others = system.settle(lowered, deeper, bits, effort, negligible)[1]
+        others = system.settle(moved, self.lowered(PROBE)._inputs(fine), bits, effort, negligible)[
+            1
+        ]
         with working(bits + 8):
             pairs = zip(outputs, others, strict=True)
             change = max((abs(a - b) / max(a, b) for a, b in pairs if a != b), default=0)
             return others, -float(MP.log(change, 2))
 
-    def _lowered(self, point: list[Any], bits: int) -> list[Any] | None:
-        """The point once the floor has been moved, or None if it does not lie on the floor."""
-        with working(4 * bits + 256):
-            log_alpha, log_kappa = point
-            level, step = self._log_floor + 1, PROBE * MP.ln2
-            alpha_drops = self.floors_alpha and log_alpha < level
-            kappa_drops = log_kappa - log_alpha < level
-            if not (alpha_drops or kappa_drops):
+    def _moved(self, point: list[Any], outputs: list[Any]) -> list[Any] | None:
+        """The point once the floors have been moved, or None if it lies on none of them."""
+        (log_alpha, log_kappa), (_, beta2, nu, _) = point, outputs
+        share, rare = self._of_nu(self.bits + NU_GUARD)
+        with working(4 * self.bits + 256):
+            level, step = 1 - self.depth * log(2), PROBE * MP.ln2
+            on_alpha = self.floors_alpha and log_alpha < level
+            on_kappa = log_kappa - log_alpha < level
+            on_nu = nu * max(MP.exp(log_alpha), rare) < 2 * share * MP.sqrt(beta2)
+            if not (on_alpha or on_kappa or on_nu):
                 return None
-            return [
-                log_alpha - step * alpha_drops,
-                log_kappa - step * kappa_drops * (1 + alpha_drops),
-            ]
+            return [log_alpha - step * on_alpha, log_kappa - step * on_kappa * (1 + on_alpha)]

@@ -114,6 +114,10 @@ class Separable(Side):
         return [(a, self.graph.slope_growth(d)) for a, d in zip(indices, DIRECTIONS, strict=True)]
 
     @property
+    def has_kink(self) -> bool:
+        return bool(self.graph.kinks)
+
+    @property
     def flatness(self) -> sp.Expr | None:
         graph, tails = self.graph, self._tails()
         if graph.witness or any(index < 3 for index, _ in tails):
@@ -122,7 +126,7 @@ class Separable(Side):
             return ZERO
         slopes = [graph.far_slope(d) for d in DIRECTIONS]
         # Behind a kink, kappa is the share of coordinates that escape, however few they are.
-        linear = not graph.kinks and all(0 < slope < sp.oo for slope in slopes)
+        linear = not self.has_kink and all(0 < slope < sp.oo for slope in slopes)
         return 1 / min(slopes) if linear else None
 
     @property

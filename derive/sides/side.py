@@ -142,6 +142,10 @@ class Side(ABC):
         return False
 
     @property
+    def has_kink(self) -> bool:
+        return True
+
+    @property
     def flatness(self) -> sp.Expr | None:
         """1 over the least slope far out, if the function alone holds w in as nu vanishes."""
         return None
