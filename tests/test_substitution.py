@@ -6,7 +6,7 @@ import pytest
 from flint import acb, arb, ctx
 
 from derive import Problem
-from tests import blurred, hinges, substitution
+from tests import blurred, substitution
 from tests.common import wide
 from tests.random_problems import as_text, confirm, draw
 
