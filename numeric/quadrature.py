@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from numeric.budget import spend
 from numeric.errors import Unconverged
 from numeric.panels import DOUBLE_BITS, MAX_PANELS, Arrays, Body, Feature, Interval, intervals
 
@@ -93,7 +94,10 @@ class Rule:
         """Weighted values, indexed by node, by function and by the enclosing loops."""
         x, weights = (a.reshape(-1, *[1] * self.axes) for a in panel.nodes(self.arithmetic))
         weights = weights / 2**panel.level
-        return np.stack(np.broadcast_arrays(*(weights * f for f in self.body(x))), axis=1)
+        terms = np.stack(np.broadcast_arrays(*(weights * f for f in self.body(x))), axis=1)
+        if self.arithmetic.bits > DOUBLE_BITS:
+            spend(terms[:, 0].size, self.arithmetic.bits)
+        return terms
 
     def _bits_above(self, small: Any, size: Any) -> np.ndarray:
         """log2(small / size) + goal, as floats: positive where `small` matters."""

@@ -6,7 +6,7 @@ import mpmath
 import pytest
 from flint import arb
 
-from derive import Problem
+from derive import ConvergenceError, Problem, TheoryError
 from numeric.precision import working
 from numeric.student import student_kernel
 from tests.common import relative_error
@@ -76,6 +76,36 @@ def test_the_few_coordinates_that_escape_a_bounded_slope():
     held = mp.quad(lambda g: 2 * mp.atanh(g / 30) ** 2 * mp.npdf(g), [0, 3, 6, 12, 20])
     escaped = 2 * squared_excess(mp.mpf(30)) / mp.mpf(s.nu) ** 2
     assert relative_error(s.mse, held + escaped) < 1e-19
+
+
+def test_a_default_call_gives_up_when_its_work_is_done(monkeypatch):
+    monkeypatch.setattr("derive.answers.setting.DEFAULT_WORK", 1000)
+    problem = Problem("epsilon_insensitive(1e4)", "logcosh", "normal(0, 1)", "normal(0, 2)", 2, 5)
+    with pytest.raises(ConvergenceError, match="Pass digits=12"):
+        problem.solve()
+    assert relative_error(problem.solve(12).mse, 4) < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("loss", "regularizer"),
+    [("square", "descent_cone(l1)"), ("absolute", "nuclear_norm"), ("linf_norm", "nuclear_norm")],
+)
+def test_a_signal_of_zero_is_recovered(loss, regularizer):
+    problem = Problem(loss, regularizer, "0.5*point(0) + 0.5*point(3)", "point(0)", 1.25, 245)
+    assert problem.solve().regime == "exact_recovery"
+
+
+def test_a_descent_cone_needs_a_slope_with_a_second_moment():
+    with pytest.raises(TheoryError, match="second moment"):
+        Problem("square", "descent_cone(ridge)", "normal(0, 1)", "cauchy(0, 1)", 2).solve()
+
+
+def test_a_knot_far_from_zero():
+    far, near = (
+        Problem("square", f"|v - {at}|^1.5", "normal(0, 1)", f"normal({at}, 1)", 2, 1).solve().mse
+        for at in ("5e7", "0")
+    )
+    assert far == pytest.approx(near, rel=2e-12)
 
 
 @pytest.mark.parametrize("seed", range(12))

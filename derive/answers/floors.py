@@ -32,7 +32,7 @@ def floored_root(sides: Pair, lam: Any, delta: Any, bits: int, negligible: arb) 
     has_limit = not (loss.least_at_law or loss.kink_at_law or loss.cusp_at_law)
     floored = Floored(sides, inputs, bits, has_limit)
     tangent = loss.kink_at_law and not sides.regularizer.finite_at_law and loss.tangent()
-    if tangent and floored.alpha_is_below():
+    if tangent and floored.margin(-floored.depth * log(2), ACCURACIES[0]) > 0:
         # Only a far tail of x0 breaks the constraint. So near its kink, the loss is its tangent.
         near = pair(tangent, sides.regularizer)
         floored = replace(floored, sides=near, inputs=near.inputs(lam, delta))
@@ -81,10 +81,10 @@ class Floored:
         floors = floor * self.floors_alpha, floor, share, flatness, rare
         return Inputs(floors, self.inputs, spread=self.inputs.spread)
 
-    def alpha_is_below(self) -> bool:
-        bits, least = ACCURACIES[0], -self.depth * log(2)
-        search = Search(self.sides.compiled.floored, self._inputs(bits), bits)
-        return bool(search.inner(least, least, 2 * least - 2, -least).value > 0)
+    def margin(self, log_alpha: float, bits: int) -> Any:
+        """log(alpha/sqrt(E w^2)), with kappa from its own equation: positive above the root."""
+        search, span = Search(self.sides.compiled.floored, self._inputs(bits), bits), self.depth
+        return search.inner(log_alpha, log_alpha, log_alpha - span, log_alpha + 2 * span).value
 
     def root(self, negligible: arb) -> tuple[list[Any], float]:
         """The outputs, and how many of their bits stay when the floors are moved."""

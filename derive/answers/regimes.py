@@ -10,6 +10,7 @@ from typing import Any
 from flint import arb
 
 from derive.answers.compiled import Pair, pair
+from derive.answers.floors import Floored
 from derive.answers.search import ACCURACIES, Search, polished, reach_of
 from derive.system.regimes import least_sets, tangents
 from numeric.errors import Unconverged
@@ -29,9 +30,7 @@ def _sign(margin: Callable[[int], Any]) -> int:
 
 def recovery_margin(near: Pair, lam: Any, delta: Any, bits: int) -> Any:
     """log(alpha^2 / E w^2) for the tangents. It has the sign of the objective's slope at 0."""
-    inputs = near.inputs(lam, delta)
-    reach = 2 * (reach_of(inputs) + bits)
-    return Search(near.compiled.system, inputs, bits).inner(MP.zero, 0, -reach, reach).value
+    return Floored(near, near.inputs(lam, delta), bits, True).margin(0, bits)
 
 
 def recovers_at_a_kink(sides: Pair, lam: Any, delta: Any) -> bool:

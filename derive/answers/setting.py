@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 from typing import Any
 
 import sympy as sp
@@ -22,10 +23,13 @@ from derive.model.statement import ZERO_PLUS, Model, as_weight
 from derive.model.symbols import LAM, parameter
 from derive.sides.build import side_of, sides_of, unpenalized
 from derive.sides.side import REGULARIZER, Hypothesis, Side
+from numeric.budget import Exhausted, limited
 from numeric.errors import Unconverged
 
 WEIGHTS = ("delta", "lam")
 MOMENTS = {"noise": parameter("sigma_z"), "signal": parameter("sigma_x")}
+
+DEFAULT_WORK = 4e6  # integrand evaluations in balls: about half a minute
 
 
 def names_of(model: Model) -> set[str]:
@@ -115,9 +119,15 @@ class Setting:
 
     def solve(self, lam: Any, digits: int | None) -> Point:
         try:
-            if self._at_zero_plus:
-                return vanishing_penalty(self.sides, self.delta, digits)[0]
-            return solve(self.sides, lam, self.delta, digits)
+            with limited(DEFAULT_WORK if digits is None else inf):
+                if self._at_zero_plus:
+                    return vanishing_penalty(self.sides, self.delta, digits)[0]
+                return solve(self.sides, lam, self.delta, digits)
+        except Exhausted:
+            raise ConvergenceError(
+                "the saddle point was not found within the work allowed without digits, since its "
+                "integrals need more than doubles. Pass digits=12 to go on, perhaps for hours."
+            ) from None
         except Unconverged as error:
             raise failure("the saddle point", error) from None
 

@@ -19,7 +19,7 @@ from numeric.program import DOUBLES, Inputs
 
 GUARD_DIGITS = 8  # so that the digits printed are rounded correctly
 SMALLEST = MP.ldexp(1, -(2**100))  # a result below this is handed over as 0
-NAN, INF = +MP.nan, +MP.inf
+ZERO, NAN, INF = MP.zero, +MP.nan, +MP.inf
 
 
 class Regime(StrEnum):
@@ -49,6 +49,10 @@ class Point(NamedTuple):
     zero_loss: bool = False  # whether loss and penalty are both least, so that beta is 0
 
 
+# Exact recovery with some loss left: beta and tau_h range over an interval, and nu is tau_h/alpha.
+RECOVERED = Point(Regime.EXACT_RECOVERY, "numeric", ZERO, ZERO, NAN, INF, ZERO, ZERO, NAN)
+
+
 def bits_of(digits: int | None) -> int:
     return bits_for(DOUBLE_DIGITS + 4 if digits is None else digits + GUARD_DIGITS)
 
@@ -66,14 +70,15 @@ def solve(sides: Pair, lam: Any, delta: Any, digits: int | None) -> Point:
     """
     if not is_bounded(sides, delta):
         return Point(Regime.UNBOUNDED, "closed_form", INF, INF, NAN, NAN, NAN, NAN, NAN, None, True)
+    if sides.regularizer.is_cone and not sides.least_delta:  # the cone is x0 alone
+        return RECOVERED
     inputs, bits = sides.inputs(lam, delta), bits_of(digits)
     point = _closed_form(sides, inputs, digits) or newton(sides, inputs, digits)
     if point is None:
         if errors := regimes.zero_loss_errors(sides, delta, bits):
             return _zero_loss(errors)
         if regimes.recovers_at_a_kink(sides, lam, delta):
-            zero = MP.zero  # beta and tau_h range over an interval, and nu is tau_h/alpha
-            return Point(Regime.EXACT_RECOVERY, "numeric", zero, zero, NAN, INF, zero, zero, NAN)
+            return RECOVERED
         point = _bracketed(sides, lam, delta, digits)
         if point.mse == 0:  # x0 = 0, and the prox of a norm is zero in every coordinate at once
             return point._replace(regime=Regime.EXACT_RECOVERY)
@@ -179,12 +184,11 @@ def _interpolating(point: Point) -> Point:
 
 
 def _zero_loss(errors: tuple[Any, Any]) -> Point:
-    zero = MP.zero
     if errors[1] == 0:
         return Point(
-            Regime.EXACT_RECOVERY, "numeric", zero, zero, zero, NAN, NAN, zero, zero, None, True
+            Regime.EXACT_RECOVERY, "numeric", ZERO, ZERO, ZERO, NAN, NAN, ZERO, ZERO, None, True
         )
-    return Point(Regime.NON_UNIQUE, "numeric", NAN, NAN, zero, zero, INF, NAN, zero, errors, True)
+    return Point(Regime.NON_UNIQUE, "numeric", NAN, NAN, ZERO, ZERO, INF, NAN, ZERO, errors, True)
 
 
 def vanishing_penalty(sides: Pair, delta: Any, digits: int | None) -> tuple[Point, Pair, Point]:
@@ -204,9 +208,8 @@ def vanishing_penalty(sides: Pair, delta: Any, digits: int | None) -> tuple[Poin
         return point, free, point
     fitted = pair(fit, sides.regularizer)
     limit = point = solve(fitted, 1.0, delta, digits)
-    zero = MP.zero
     if point.regime == Regime.INTERIOR:  # beta and nu shrink like lam, and kappa grows like 1/lam
-        limit = _interpolating(point)._replace(beta=zero, nu=zero, kappa=INF, tau_h=zero)
+        limit = _interpolating(point)._replace(beta=ZERO, nu=ZERO, kappa=INF, tau_h=ZERO)
     elif point.regime == Regime.EXACT_RECOVERY:
-        limit = point._replace(beta=zero, nu=NAN, kappa=NAN, tau_h=zero)
+        limit = point._replace(beta=ZERO, nu=NAN, kappa=NAN, tau_h=ZERO)
     return limit._replace(zero_loss=True), fitted, point

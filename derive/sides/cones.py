@@ -58,8 +58,8 @@ def dimension(side: Side, store: Store) -> sp.Expr:
     tangent = (least or side).tangent()
     if tangent is None:
         raise TheoryError(
-            "the function has no subgradient at the signal, so it has no descent cone there. "
-            "Choose a signal inside the function's domain."
+            "the function has no subgradient with a second moment at the signal, so its descent "
+            "cone has no dimension. Choose a signal inside its domain, or one with lighter tails."
         )
     t = Own("xi", positive=True)
     distance = replace(tangent.envelope(store).combine(error_form(C, t), C, t), {C: sp.S.One})

@@ -171,6 +171,8 @@ class Separable(Side):
             return None
         if self.is_cone:
             return self
+        if any(index <= 2 * power < sp.oo for index, power in self._tails()):
+            return None
         steep = [e.at for a in self.graph.arcs for e in (a.start, a.end) if e.slope.is_infinite]
         if self.law is None or without_atoms(self.law, [at for at in steep if at.is_finite])[0]:
             return None

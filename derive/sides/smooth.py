@@ -100,8 +100,7 @@ def order_of_growth(expr: sp.Expr, direction: int) -> sp.Expr:
     value = limit(expr, end, -direction)
     if value != 0 and value.is_finite:
         return sp.S.Zero
-    magnitude = expr if expr.xreplace({V: direction * 10**6}).evalf() > 0 else -expr
-    return limit(sp.log(magnitude) / sp.log(direction * V), end, -direction)
+    return limit(sp.log(expr**2) / sp.log(V**2), end, -direction)
 
 
 @lru_cache(maxsize=256)
