@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 from flint import arb
 
-from numeric import quadrature, student
+from numeric import quadrature, student, transforms
 from numeric.bracket import increasing_root
 from numeric.errors import Unconverged
 from numeric.precision import MP, working
@@ -52,6 +53,11 @@ def _root(evaluate: Callable[[Any], tuple[Any, Any]], reach: Any, tolerance: Any
     if y == reach:
         raise Unconverged("an equation has no root")
     return None if y == -reach else y
+
+
+def _transforms(spread: Callable[..., Any], function: Callable[..., Any]) -> Functions:
+    pairs = product(transforms.TRANSFORMS, transforms.PARTS)
+    return {f"{name}_{part}": spread(partial(function, name, part)) for name, part in pairs}
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,7 @@ def _double_functions(arithmetic: DoubleArrays) -> Functions:
         **{name: getattr(special, theirs) for name, theirs in SCIPY_NAMES.items()},
         "erf_between": erf_between,
         "student_kernel": student_kernel,
+        **_transforms(lambda f: np.vectorize(f, otypes=[float]), transforms.in_doubles),
         "sech": lambda x: 1 / np.cosh(x),
         "select": lambda left, right, a, b: np.asarray(np.where(left < right, a, b))[()],
         "ratio": lambda p, q: np.float64(p / q),
@@ -194,6 +201,7 @@ def _ball_functions() -> Functions:
         **BALL_FUNCTIONS,
         **spread,
         "student_kernel": _student_kernel,
+        **_transforms(partial(_elementwise, arity=3), transforms.in_balls),
         "total": _total,
         "one_by_one": _one_by_one,
     }

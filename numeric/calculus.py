@@ -36,6 +36,20 @@ def _student_slopes(value: Node, a: Node, p: Node, x: Node, y: Node) -> tuple[No
     return tape.zero, tape.zero, -first, (x * (first - second) - p * (value - first)) / y
 
 
+def _analytic(name: str) -> dict[str, Callable[..., tuple[Node, ...]]]:
+    """The partial derivatives of a transform's two parts, by the Cauchy-Riemann equations."""
+
+    def of_imag(_: Node, order: Node, x: Node, y: Node) -> tuple[Node, ...]:
+        higher = order + x.tape.one
+        return x.tape.zero, higher.apply(f"{name}_imag", x, y), higher.apply(f"{name}_real", x, y)
+
+    def of_real(*nodes: Node) -> tuple[Node, ...]:
+        zero, imag, real = of_imag(*nodes)
+        return zero, real, -imag
+
+    return {f"{name}_real": of_real, f"{name}_imag": of_imag}
+
+
 # The partial derivatives of y = op(*args). An order or a shape is always a constant.
 PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
     "abs": lambda y, x: (y.tape.select(x, y.tape.zero, -y.tape.one, y.tape.one),),
@@ -53,6 +67,8 @@ PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
     "cos": lambda y, x: (-x.apply("sin"),),
     "atan": lambda y, x: (y.tape.one / (y.tape.one + x * x),),
     "student_kernel": _student_slopes,
+    **_analytic("normal"),
+    **_analytic("exponential"),
     "loggamma": lambda y, x: (x.apply("digamma"),),
     "lower_gamma": lambda y, a, x: (y.tape.zero, _gamma_density(a, x)),
     "upper_gamma": lambda y, a, x: (y.tape.zero, -_gamma_density(a, x)),

@@ -99,6 +99,8 @@ class Lowering:
             return size + ((tape.one + (-size - size).apply("exp")) / tape.number(2)).apply("log")
         if isinstance(expr, special.Voigt):
             return self(special.StudentKernel(sp.S.Half, sp.S.Half, *(arg**2 for arg in expr.args)))
+        if isinstance(expr, special.TransformPart):
+            return tape.node(expr.args[0].name, tape.zero, *map(self, expr.args[1:]))
         if expr.func in CALLS:
             return tape.node(CALLS[expr.func], *map(self, expr.args))
         return self._composite(expr)

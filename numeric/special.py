@@ -134,6 +134,10 @@ class StudentKernel(sp.Function):
     """StudentKernel(a, p, x, y) of `numeric.student`, for a constant a. It is never shown."""
 
 
+class TransformPart(sp.Function):
+    """TransformPart(name, x, y): the named operation of `numeric.transforms`. It is never shown."""
+
+
 class Voigt(Special):
     """The real part of Faddeeva's function w(x + iy), for y > 0."""
 

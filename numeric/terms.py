@@ -96,6 +96,12 @@ class Evaluated(Quadrature):
         return Binder.__new__(cls, *args)
 
 
+def evaluated(written: sp.Expr, value: sp.Expr) -> sp.Expr:
+    """A multiple of one integral, shown as written and computed as `value`, which equals it."""
+    front, integral = written.as_independent(Quadrature, as_Add=False)
+    return front * Evaluated(*integral.args, value / front)
+
+
 class Root(Binder):
     """Root(body, variable): where an increasing function crosses zero, or 0 if it starts above."""
 

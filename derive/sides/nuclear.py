@@ -17,7 +17,8 @@ from derive.sides.scalar import Cornered
 from derive.sides.side import BY_C, BY_TAU, VALUE, Envelope, Side
 from derive.sides.sources import Feature, Source
 from derive.sides.store import Store
-from numeric.terms import Named, Own, Quadrature, Root
+from derive.sides.transforms import angle, cauchy_transform
+from numeric.terms import Named, Own, Quadrature, Root, evaluated
 
 ZERO = sp.S.Zero
 KINK = (ZERO, ZERO)  # the feature of |x|
@@ -100,11 +101,11 @@ class QuarterCircle(Spectrum):
         edge = 2 * c * sp.sqrt(self.share)
         e = Named("e", tau / edge, positive=True)
         q = Named("q", sp.sqrt(1 - e**2))
-        angle = Named("psi", sp.atan(q / e))
+        psi = Named("psi", sp.atan(q / e))
         some = Moments(
-            2 * (angle - e * q * (5 - 2 * e**2) / 3) / sp.pi,
-            2 * c**2 * ((4 * e**2 - 1) * angle - e * q * (1 + 2 * e**2)) / sp.pi,
-            2 * edge * (q * (2 + e**2) / 3 - e * angle) / (sp.pi * self.share),
+            2 * (psi - e * q * (5 - 2 * e**2) / 3) / sp.pi,
+            2 * c**2 * ((4 * e**2 - 1) * psi - e * q * (1 + 2 * e**2)) / sp.pi,
+            2 * edge * (q * (2 + e**2) / 3 - e * psi) / (sp.pi * self.share),
         )
         return _if_any_survive(e < 1, some, Moments(ZERO, ZERO, ZERO))
 
@@ -129,9 +130,20 @@ class FreeConvolution(Spectrum):
     def _transform(self, a: sp.Expr, b: sp.Expr, rise: sp.Expr = ZERO) -> tuple[sp.Expr, sp.Expr]:
         """Re G/a and -Im G/y at a + iy, y = b + rise. Neither vanishes with a or y."""
         y, marks = b + rise, [(a, b), (-a, b)]
-        return (
-            self._mean(lambda x: (a**2 + y**2 - x**2) / _distances(a, y, x), marks),
-            self._mean(lambda x: (a**2 + y**2 + x**2) / _distances(a, y, x), marks),
+
+        def mean(source: Source, sign: int) -> sp.Expr:
+            written = source.average(
+                lambda x: (a**2 + y**2 - sign * x**2) / _distances(a, y, x), DRAW, marks
+            )
+            # G(omega) is half of g(omega) - conj(g(-conj omega)), with g the law's own transform.
+            here, mirrored = (cauchy_transform(source, at, y) for at in (a, -a))
+            if here is None or mirrored is None:
+                return written
+            real, imag = here[0] - mirrored[0], here[1] + mirrored[1]
+            return evaluated(written, real / (2 * a) if sign > 0 else -imag / (2 * y))
+
+        return sp.Add(*(mean(s, 1) for s in self.sources)), sp.Add(
+            *(mean(s, -1) for s in self.sources)
         )
 
     def _height(self, a: sp.Expr, c: sp.Symbol) -> sp.Expr:
@@ -163,10 +175,10 @@ class FreeConvolution(Spectrum):
         cubic, quartic = b * (b**2 - 3 * e**2) / (3 * sp.pi), e * b * (b**2 - e**2) / (3 * sp.pi)
 
         def below(x: sp.Expr) -> sp.Expr:
-            return _angle("chi", (x - a) * (x + a) + b**2, 2 * a * b)
+            return angle("chi", (x - a) * (x + a) + b**2, 2 * a * b)
 
         def lost(x: sp.Expr) -> sp.Expr:
-            turn = _angle("psi", (x - a) * (x + a) - b**2, 2 * b * abs(x))
+            turn = angle("psi", (x - a) * (x + a) - b**2, 2 * b * abs(x))
             return abs(x) * turn + tau * (1 - below(x))
 
         marks = [(a, b), (-a, b)]
@@ -189,11 +201,3 @@ class FreeConvolution(Spectrum):
 def _distances(a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
     """|omega^2 - x^2|^2 at omega = a + ib."""
     return ((a - x) ** 2 + b**2) * ((a + x) ** 2 + b**2)
-
-
-def _angle(name: str, x: sp.Expr, y: sp.Expr) -> sp.Expr:
-    """arg(x + iy)/pi for y >= 0, by half angles: accurate when small, and defined on both axes."""
-    x, y = Named(f"{name}_1", x), Named(f"{name}_2", y)
-    radius = sp.sqrt(x**2 + y**2)
-    right, left = (2 * sp.atan(y / (radius + side)) / sp.pi for side in (x, -x))
-    return Named(name, sp.Piecewise((right, x > 0), (1 - left, True)))

@@ -14,7 +14,17 @@ from derive.sides.smooth import landmarks
 from derive.sides.tidy import tidy
 from numeric.special import Mass, Phi, StudentKernel, Voigt, phi
 from numeric.student import MAX_SHAPE
-from numeric.terms import Evaluated, Named, Own, Quadrature, Slope, Table, Total, depends_on
+from numeric.terms import (
+    Evaluated,
+    Named,
+    Own,
+    Quadrature,
+    Slope,
+    Table,
+    Total,
+    depends_on,
+    evaluated,
+)
 
 Feature = tuple[sp.Expr, ...]
 ZERO = sp.S.Zero
@@ -204,9 +214,7 @@ class Students(Source):
             return density
         squares = ((x - self.loc) ** 2, self.df * self.scale**2)
         kernel = StudentKernel(self.df / 2, sp.S.Half, *(s / (2 * c**2) for s in squares))
-        front, integral = density.as_independent(Quadrature, as_Add=False)
-        value = self.weight * kernel / (sp.sqrt(2 * sp.pi) * c)
-        return front * Evaluated(*integral.args, value / front)
+        return evaluated(density, self.weight * kernel / (sp.sqrt(2 * sp.pi) * c))
 
     def features(self, c: sp.Expr) -> list[Feature]:
         return [(self.loc, sp.sqrt(c**2 + self.scale**2))]
