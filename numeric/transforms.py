@@ -21,8 +21,8 @@ def _normal(order: int, z: acb, bits: int) -> acb:
     if order == 0:
         t = z * acb(0, -1) / arb(2).sqrt()
         return acb(0, -(arb.pi() / 2).sqrt()) * (t * t).exp() * t.erfc()
-    before = 1 if order == 1 else (1 - order) * _at("normal", order - 2, z.real, z.imag, bits)
-    return before - z * _at("normal", order - 1, z.real, z.imag, bits)
+    before = 1 if order == 1 else (1 - order) * _normal(order - 2, z, bits)
+    return before - z * _normal(order - 1, z, bits)
 
 
 def _exponential(order: int, z: acb, bits: int) -> acb:
@@ -31,19 +31,40 @@ def _exponential(order: int, z: acb, bits: int) -> acb:
     if order == 0:
         with working(bits + GUARD + 3 * int(float(abs(z)))):  # its series cancels
             return (-z).exp() * (z.ei() - acb(0, arb.pi()))
-    before = _at("exponential", order - 1, z.real, z.imag, bits)
-    return -factorial(order - 1) / (-z) ** order - before
+    return -factorial(order - 1) / (-z) ** order - _exponential(order - 1, z, bits)
 
 
-TRANSFORMS = {"normal": _normal, "exponential": _exponential}
+def _normal_density(order: int, x: arb) -> arb:
+    t = x / arb(2).sqrt()
+    return t.hermite_h(order) * (-t * t).exp() / (-arb(2).sqrt()) ** order / (2 * arb.pi()).sqrt()
+
+
+def _exponential_density(order: int, x: arb) -> arb:
+    return (-1) ** order * (-x).exp() if x > 0 else arb(0)
+
+
+TRANSFORMS = {
+    "normal": (_normal, _normal_density),
+    "exponential": (_exponential, _exponential_density),
+}
 PARTS = ("real", "imag")
 
 
 @lru_cache(maxsize=8192)  # both parts and two orders are asked for at every node
 def _at(name: str, order: int, x: arb, y: arb, bits: int) -> acb:
     """A derivative at an exact point."""
+    transform, density = TRANSFORMS[name]
     with working(bits + GUARD):
-        return TRANSFORMS[name](order, acb(x, y), bits)
+        value = transform(order, acb(x, y), bits)
+        blur = y * (abs(x) + 1 / abs(x) + order + 1)
+        if not blur < arb(2) ** (-bits // 2 - 4):
+            return value
+        # So near the axis, the imaginary part would be lost in the rounding of the real one.
+        slope = transform(order + 1, acb(x, y), bits).real
+        terms = -arb.pi() * density(order, x), y * slope
+        return acb(
+            value.real, sum(terms) + sum(map(abs, terms)) * arb(0, (blur * blur).abs_upper())
+        )
 
 
 def in_balls(name: str, part: str, order: arb, x: arb, y: arb) -> arb:
@@ -52,7 +73,9 @@ def in_balls(name: str, part: str, order: arb, x: arb, y: arb) -> arb:
     if not radius * 1024 <= abs(x) + y or not (radius * 1024 < 1 or radius * 1024 < y):
         return arb("nan")
     value, slope = (_at(name, k, x.mid(), y.mid(), bits) for k in (n, n + 1))
-    return getattr(value, part) + arb(0, 2 * radius * slope.abs_upper())
+    along, across = (x, y) if part == "real" else (y, x)
+    moved = abs(slope.real) * along.rad() + abs(slope.imag) * across.rad()
+    return getattr(value, part) + arb(0, 2 * moved.abs_upper())
 
 
 def in_doubles(name: str, part: str, order: float, x: float, y: float) -> float:

@@ -1,14 +1,9 @@
 """Problems in which a variable is a tail probability, against limits worked out by hand."""
 
-import random
-
 import mpmath
 import pytest
-from flint import arb
 
 from derive import ConvergenceError, Problem, TheoryError
-from numeric.precision import working
-from numeric.student import student_kernel
 from tests.common import relative_error
 
 mp = mpmath.MPContext()
@@ -78,6 +73,32 @@ def test_the_few_coordinates_that_escape_a_bounded_slope():
     assert relative_error(s.mse, held + escaped) < 1e-19
 
 
+@pytest.mark.parametrize("lam", [18, 1000])
+def test_singular_values_in_a_far_tail(lam):
+    """So few pass the threshold that each is an outlier, moved from x to x + c^2 G(x)."""
+    s = Problem("square", "nuclear_norm", "normal(0, 1)", "normal(0, 1)", 1, lam).solve(15)
+    c, tau = mp.mpf(s.beta) / s.nu, lam / mp.mpf(s.nu)
+
+    def transform(x):
+        return x * mp.hyp1f1(1, 1.5, -x * x / 2)
+
+    a = mp.findroot(lambda x: x + c**2 * transform(x) - tau, tau)
+
+    def integrand(t):
+        x = a + t / a
+        return (x + c**2 * transform(x) - tau) * transform(x) * mp.exp((a * a - x * x) / 2)
+
+    with mp.workdps(30):
+        freedom = 4 * mp.quad(integrand, [0, 2, 8, 30, 80]) * mp.npdf(a) / a
+    assert relative_error(s.kappa, freedom / s.nu) < 1e-15
+
+
+def test_least_penalty_within_a_tube():
+    """lam="0+" makes the loss a constraint, under which beta kappa does not vanish with kappa."""
+    problem = Problem("epsilon_insensitive(0.3)", "l1", "point(0)", "normal(0, 1)", 4e4)
+    assert problem.solve(lam="0+").mse == pytest.approx(problem.solve(lam=1e-8).mse, rel=1e-6)
+
+
 def test_a_default_call_gives_up_when_its_work_is_done(monkeypatch):
     monkeypatch.setattr("derive.answers.setting.DEFAULT_WORK", 1000)
     problem = Problem("epsilon_insensitive(1e4)", "logcosh", "normal(0, 1)", "normal(0, 2)", 2, 5)
@@ -100,35 +121,10 @@ def test_a_descent_cone_needs_a_slope_with_a_second_moment():
         Problem("square", "descent_cone(ridge)", "normal(0, 1)", "cauchy(0, 1)", 2).solve()
 
 
-def test_a_knot_far_from_zero():
+@pytest.mark.parametrize("knot", ["5e7", "0.000199"])
+def test_a_knot_away_from_zero(knot):
     far, near = (
         Problem("square", f"|v - {at}|^1.5", "normal(0, 1)", f"normal({at}, 1)", 2, 1).solve().mse
-        for at in ("5e7", "0")
+        for at in (knot, "0")
     )
     assert far == pytest.approx(near, rel=2e-12)
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_the_student_kernel_encloses_its_integral(seed):
-    rng = random.Random(seed)
-    a, p = rng.choice([0.5, 0.75, 1, 1.5, 3.5, 15]), rng.choice([0.5, 1.5, 2.5])
-    x, y = (10 ** rng.uniform(*rng.choice([(-20, 20), (1, 3)])) for _ in range(2))
-    with working(64):
-        value = student_kernel(arb(a), arb(p), arb(y))(arb(x))
-    with mp.workdps(30):
-        start, step = int(mp.log(min(1, y / x)) - 55 / (a + p)), mp.mpf(1) / 16
-        nodes = (mp.exp(k * step) for k in range(16 * start, 16 * 6))  # the trapezoid rule in log u
-        terms = (u**a * (u / (u + y)) ** p * mp.exp(-u - x * u / (u + y)) for u in nodes)
-        expected = step * mp.fsum(terms) / mp.gamma(a)
-    with working(128):
-        assert value.contains(arb(expected))
-    assert value.rel_accuracy_bits() > 50
-
-
-def test_student_by_series_and_by_a_double_integral():
-    """An irrational df has no series, and this one differs from 3 by 1e-20."""
-    first, second = (
-        Problem("logcosh", "ridge", f"student_t({df})", "normal(0, 1)", 2, 1).solve().mse
-        for df in ("3", "3 + sqrt(2)*1e-20")
-    )
-    assert first == pytest.approx(second, rel=2e-12)

@@ -85,8 +85,12 @@ class Compiled:
             partial(sp.Max, evaluate=False),
         )
         mse = self.saddle.regularizer.squared_error(SPREAD, THRESHOLD) or mse
-        # At a root alpha >= beta kappa. Saying so keeps the sign right on a cliff in nu.
-        least = most(ALPHA_FLOOR**2, (BETA * KAPPA / 2) ** 2), ALPHA * KAPPA_FLOOR
+        if (freedom := self.saddle.regularizer.freedom(SPREAD, THRESHOLD)) is not None:
+            kappa = freedom / NU
+        # Where kappa solves its equation, alpha >= beta kappa: the sign on a cliff in nu.
+        solved = sp.Gt(KAPPA, 2 * ALPHA * KAPPA_FLOOR, evaluate=False)
+        bound = sp.Piecewise((BETA * KAPPA / 2, solved), (0, True), evaluate=False)
+        least = most(ALPHA_FLOOR, bound) ** 2, ALPHA * KAPPA_FLOOR
         # Where the force beta G exceeds lam times the regularizer's slope, nu alone holds w back.
         escapes = 6 * sp.log(BETA / (ALPHA * nu), evaluate=False) * (BETA * FLATNESS) ** 2
         held = sp.Piecewise(

@@ -7,6 +7,7 @@ the signal's law with the semicircle law of variance c^2. The prox shrinks each 
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import sympy as sp
@@ -15,7 +16,7 @@ from derive.sides.mixture import sources_of, without_atoms
 from derive.sides.norms import Norm
 from derive.sides.scalar import Cornered
 from derive.sides.side import BY_C, BY_TAU, VALUE, Envelope, Side
-from derive.sides.sources import Feature, Source
+from derive.sides.sources import Feature, Normals, Source
 from derive.sides.store import Store
 from derive.sides.transforms import angle, cauchy_transform
 from numeric.terms import Named, Own, Quadrature, Root, evaluated
@@ -38,7 +39,11 @@ class NuclearSide(Norm):
 
     def envelope(self, store: Store) -> Envelope:
         largest = sp.Max(*map(abs, self.known_law.support))
-        return FreeConvolution(self._sources(store), store.number(largest))
+        sources = self._sources(store)
+        centres = (getattr(c, "mean", getattr(c, "loc", ZERO)) for _, c in self.known_law.terms)
+        ends = (end for _, c in self.known_law.terms for end in c.support if not end.is_infinite)
+        last_peak = sp.Max(*map(abs, [*centres, *ends]))
+        return FreeConvolution(sources, store.number(largest), store.number(last_peak))
 
     @property
     def kink_at_law(self) -> bool:
@@ -123,6 +128,7 @@ class FreeConvolution(Spectrum):
 
     sources: tuple[Source, ...]
     largest: sp.Expr  # of the signal's singular values
+    last_peak: sp.Expr  # beyond this, their law has only smooth tails
 
     def _mean(self, function: Callable[[sp.Expr], sp.Expr], marks: list[Feature]) -> sp.Expr:
         return sp.Add(*(source.average(function, DRAW, marks) for source in self.sources))
@@ -130,21 +136,15 @@ class FreeConvolution(Spectrum):
     def _transform(self, a: sp.Expr, b: sp.Expr, rise: sp.Expr = ZERO) -> tuple[sp.Expr, sp.Expr]:
         """Re G/a and -Im G/y at a + iy, y = b + rise. Neither vanishes with a or y."""
         y, marks = b + rise, [(a, b), (-a, b)]
-
-        def mean(source: Source, sign: int) -> sp.Expr:
-            written = source.average(
-                lambda x: (a**2 + y**2 - sign * x**2) / _distances(a, y, x), DRAW, marks
+        real = imaginary = ZERO
+        for source in self.sources:
+            first, second = (
+                source.average(partial(_kernel, sign, a, y), DRAW, marks) for sign in (-1, 1)
             )
-            # G(omega) is half of g(omega) - conj(g(-conj omega)), with g the law's own transform.
-            here, mirrored = (cauchy_transform(source, at, y) for at in (a, -a))
-            if here is None or mirrored is None:
-                return written
-            real, imag = here[0] - mirrored[0], here[1] + mirrored[1]
-            return evaluated(written, real / (2 * a) if sign > 0 else -imag / (2 * y))
-
-        return sp.Add(*(mean(s, 1) for s in self.sources)), sp.Add(
-            *(mean(s, -1) for s in self.sources)
-        )
+            if known := _symmetrized(source, a, y):
+                first, second = evaluated(first, known[0] / a), evaluated(second, known[1] / y)
+            real, imaginary = real + first, imaginary + second
+        return real, imaginary
 
     def _height(self, a: sp.Expr, c: sp.Symbol) -> sp.Expr:
         """The b at which z is real: pi c^2 times the density of S there, so 0 in a gap."""
@@ -168,11 +168,35 @@ class FreeConvolution(Spectrum):
         # omega G^2 falls like 1/omega, so the far arc back to the real axis adds 1.
         return [Named("J_1", first), Named("J_2", 1 + second), Named("J_3", third)]
 
+    def freedom(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr | None:
+        """In a far tail the upright contour cancels to nothing. A level one is tiny throughout."""
+        smooth = [s for s in self.sources if not (isinstance(s, Normals) and s.variance == 0)]
+        if not (self.largest.is_infinite and all(cauchy_transform(s, c, c) for s in smooth)):
+            return None
+        a, b = self._start(c, tau)
+        in_tail = sp.And(
+            sp.Gt(a, self.last_peak, evaluate=False), sp.Lt(1000 * b, c, evaluate=False)
+        )
+        # Both branches are computed, so elsewhere the contour keeps well clear of the axis.
+        y = Named("y", sp.Piecewise((b, in_tail), (a + c + self.last_peak, True), evaluate=False))
+        x, g, h = a + HEIGHT, ZERO, ZERO
+        for source in self.sources:
+            real, imaginary = _symmetrized(source, x, y) or (
+                size * source.average(partial(_kernel, sign, x, y), DRAW, [])
+                for size, sign in ((x, -1), (y, 1))
+            )
+            g, h = g + real, h + imaginary
+        g, h = Named("g", g), Named("h", h)
+        body = 2 * (x - tau) * g * h - y * (g**2 - h**2) + 2 * c**2 * h * (3 * g**2 - h**2) / 3
+        level = 2 * Quadrature(body, HEIGHT, 0, sp.oo, HEIGHT, [(ZERO, a + y)]) / sp.pi
+        tail = level - 2 * _quartic(tau - a, b) / c**4
+        return sp.Piecewise((tail, in_tail), (self.moments(c, tau).freedom, True), evaluate=False)
+
     def moments(self, c: sp.Symbol, tau: sp.Symbol) -> Moments:
         a, b = self._start(c, tau)
         j1, j2, j3 = self._contour(a, b, c)
         e = Named("e", tau - a)  # c^2 G = e - ib at the start, which gives the boundary terms
-        cubic, quartic = b * (b**2 - 3 * e**2) / (3 * sp.pi), e * b * (b**2 - e**2) / (3 * sp.pi)
+        cubic, quartic = b * (b**2 - 3 * e**2) / (3 * sp.pi), _quartic(e, b)
 
         def below(x: sp.Expr) -> sp.Expr:
             return angle("chi", (x - a) * (x + a) + b**2, 2 * a * b)
@@ -198,6 +222,16 @@ class FreeConvolution(Spectrum):
         return _if_any_survive(sp.Max(b, self.largest - a, evaluate=False) > 0, some, none)
 
 
-def _distances(a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
-    """|omega^2 - x^2|^2 at omega = a + ib."""
-    return ((a - x) ** 2 + b**2) * ((a + x) ** 2 + b**2)
+def _quartic(e: sp.Expr, b: sp.Expr) -> sp.Expr:
+    return e * b * (b**2 - e**2) / (3 * sp.pi)
+
+
+def _kernel(sign: int, a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
+    """Of omega/(omega^2 - x^2) at omega = a + ib: Re/a for a sign of -1, and -Im/b for 1."""
+    return (a**2 + b**2 + sign * x**2) / (((a - x) ** 2 + b**2) * ((a + x) ** 2 + b**2))
+
+
+def _symmetrized(source: Source, a: sp.Expr, b: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+    """Re G and -Im G at a + ib in closed form, from the law's transform there and at -a + ib."""
+    here, mirrored = (cauchy_transform(source, at, b) for at in (a, -a))
+    return here and mirrored and ((here[0] - mirrored[0]) / 2, -(here[1] + mirrored[1]) / 2)

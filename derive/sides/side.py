@@ -56,6 +56,10 @@ class Envelope(ABC):
         """E(prox(c G + X) - X)^2, if it has a form that keeps more digits than Stein's."""
         return None
 
+    def freedom(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr | None:
+        """E prox'(c G + X), if it has a form that keeps more digits when it is tiny."""
+        return None
+
     def zero_residual(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr | None:
         """A quantity that is negative where the prox is zero in every coordinate, if it can be."""
         return None

@@ -113,7 +113,7 @@ def landmarks(formula: sp.Expr) -> tuple[Landmark, ...]:
     marks = set()
     for polynomial in filter(None, (argument.as_poly(V) for argument in inner if argument.has(V))):
         for centre in real_roots(polynomial) + real_roots(polynomial.diff(V)):
-            level, *taylor = reversed(polynomial.shift(centre).all_coeffs())
+            level, *taylor = reversed(polynomial.to_field().shift(centre).all_coeffs())
             # The distance over which it moves by 1, or by its own size if that is less.
             unit = min(abs(level), 1) if abs(level) > 1e-40 else 1
             width = min((unit / abs(a)).evalf() ** (1 / k) for k, a in enumerate(taylor, 1) if a)
