@@ -67,9 +67,9 @@ def as_text(case):
     return call(*case[0]), call(*case[1]), *laws, *case[4:]
 
 
-def solve(case):
+def solve(arguments):
     """The 30-digit solution, or None if refused. Raises if the solution in doubles differs."""
-    problem = Problem(*as_text(case))
+    problem = Problem(*arguments)
     try:
         quick = problem.solve()
     except TheoryError:
@@ -110,4 +110,4 @@ def confirm(case, solution):
 def check(seed):
     """How the problem was confirmed. Raises if it fails, or if any digit is wrong."""
     case = draw(seed)
-    return confirm(case, solve(case))
+    return confirm(case, solve(as_text(case)))

@@ -17,6 +17,7 @@ from numeric.program import Inputs, Program
 from numeric.terms import Own, Quadrature
 from tests import random_problems
 from tests.common import OUTLIERS, REFERENCE, SPARSE, relative_error
+from tests.random_variants import variant
 
 seeded = settings(max_examples=15, derandomize=True, deadline=None, database=None)
 sizes = st.builds(
@@ -72,9 +73,16 @@ def test_the_bound_39(loss, scale, excess):
 
 
 # The first few have faint features in an integrand, or an error that is a tail probability.
-@pytest.mark.parametrize("seed", [479, 482, 614, 811, 1223, 2767, 3372, *range(1008, 1060)])
+@pytest.mark.parametrize(
+    "seed", [479, 482, 614, 811, 996, 1223, 2266, 2767, 3088, 3372, 7896, 14686, *range(1008, 1060)]
+)
 def test_random_problems(seed):
     assert random_problems.check(seed)
+
+
+@pytest.mark.parametrize("seed", [*range(4, 12), 26, 621])
+def test_random_variants(seed):
+    assert random_problems.solve(variant(seed)[1]).regime
 
 
 def test_the_substitution_check_can_fail():
