@@ -9,9 +9,11 @@ from math import factorial, isfinite
 import flint
 from flint import acb, arb
 
+from numeric.budget import spend
 from numeric.precision import working
 
 GUARD = 24  # bits
+COST = 3  # of one call, in evaluations of a plain integrand
 
 
 def _normal(order: int, z: acb, bits: int) -> acb:
@@ -62,14 +64,14 @@ def _at(name: str, order: int, x: arb, y: arb, bits: int) -> acb:
         # So near the axis, the imaginary part would be lost in the rounding of the real one.
         slope = transform(order + 1, acb(x, y), bits).real
         terms = -arb.pi() * density(order, x), y * slope
-        return acb(
-            value.real, sum(terms) + sum(map(abs, terms)) * arb(0, (blur * blur).abs_upper())
-        )
+        error = sum(map(abs, terms)) * blur**2
+        return acb(value.real, sum(terms) + arb(0, error.abs_upper()))
 
 
 def in_balls(name: str, part: str, order: arb, x: arb, y: arb) -> arb:
     """The argument's radius is carried to first order: in Arb's series it would swamp the value."""
     radius, n, bits = x.rad() + y.rad(), int(order.unique_fmpz()), flint.ctx.prec
+    spend(COST, bits)
     if not radius * 1024 <= abs(x) + y or not (radius * 1024 < 1 or radius * 1024 < y):
         return arb("nan")
     value, slope = (_at(name, k, x.mid(), y.mid(), bits) for k in (n, n + 1))

@@ -28,8 +28,16 @@ START = (-0.5, -0.5)  # log alpha and log kappa
 LOG_ALPHA, LOG_KAPPA = Own("a", real=True), Own("k", real=True)
 ALPHA_FLOOR, KAPPA_FLOOR = Own("alpha_floor", positive=True), Own("kappa_floor", positive=True)
 NU_FLOOR, FLATNESS = Own("nu_floor", positive=True), Own("flatness", positive=True)
-RARE_ERROR = Own("rare_error", positive=True)  # a bound on w, where alpha does not give its size
+RARE_ERROR = Own("rare_error", positive=True)  # a bound on w, where alpha is no guide
 LARGE_C = Own("large_c", positive=True)
+
+
+_most = partial(sp.Max, evaluate=False)
+
+
+def _if_below(left: sp.Expr, right: sp.Expr, then: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
+    test = sp.Lt(left, right, evaluate=False)
+    return sp.Piecewise((then, test), (otherwise, True), evaluate=False)
 
 
 @dataclass(frozen=True)
@@ -79,29 +87,17 @@ class Compiled:
         alpha, kappa and nu can be tail probabilities such as exp(-1e20), where the side that reads
         them has long since reached its limit. The outputs are still the true values.
         """
-        (mse, kappa), nu, most = (
-            self._targets,
-            Named("nu", self._given[NU]),
-            partial(sp.Max, evaluate=False),
-        )
-        mse = self.saddle.regularizer.squared_error(SPREAD, THRESHOLD) or mse
-        if (freedom := self.saddle.regularizer.freedom(SPREAD, THRESHOLD)) is not None:
+        (mse, kappa), regularizer = self._targets, self.saddle.regularizer
+        mse = regularizer.squared_error(SPREAD, THRESHOLD) or mse
+        if freedom := regularizer.freedom(SPREAD, THRESHOLD):
             kappa = freedom / NU
         # Where kappa solves its equation, alpha >= beta kappa: the sign on a cliff in nu.
-        solved = sp.Gt(KAPPA, 2 * ALPHA * KAPPA_FLOOR, evaluate=False)
-        bound = sp.Piecewise((BETA * KAPPA / 2, solved), (0, True), evaluate=False)
-        least = most(ALPHA_FLOOR, bound) ** 2, ALPHA * KAPPA_FLOOR
+        bound = _if_below(2 * ALPHA * KAPPA_FLOOR, KAPPA, BETA * KAPPA / 2, sp.S.Zero)
+        targets = [_most(mse, _most(ALPHA_FLOOR, bound) ** 2), _most(kappa, ALPHA * KAPPA_FLOOR)]
         # Where the force beta G exceeds lam times the regularizer's slope, nu alone holds w back.
+        nu = Named("nu", self._given[NU])
         escapes = 6 * sp.log(BETA / (ALPHA * nu), evaluate=False) * (BETA * FLATNESS) ** 2
-        held = sp.Piecewise(
-            (
-                most(nu, NU_FLOOR * BETA / most(ALPHA, RARE_ERROR)),
-                sp.Lt(escapes, LAM**2, evaluate=False),
-            ),
-            (nu, True),
-            evaluate=False,
-        )
-        targets = [most(mse, least[0]), most(kappa, least[1])]
+        held = _if_below(escapes, LAM**2, _most(nu, NU_FLOOR * BETA / _most(ALPHA, RARE_ERROR)), nu)
         floors = [ALPHA_FLOOR, KAPPA_FLOOR, NU_FLOOR, FLATNESS, RARE_ERROR]
         return self._system(targets, [mse, kappa], held, floors)
 

@@ -44,9 +44,7 @@ def floored_root(sides: Pair, lam: Any, delta: Any, bits: int, negligible: arb) 
             break
         # The limit is approached like a small power of the floor, as beside a cusp of the loss.
         floored = floored.lowered(ceil(floored.depth * (1.25 * bits / settled - 1)))
-    raise Unconverged(
-        "the error or kappa is far below the range of doubles, and has no limit there"
-    )
+    raise Unconverged("a variable is far below the range of doubles, and has no limit there")
 
 
 @dataclass(frozen=True)
@@ -102,9 +100,8 @@ class Floored:
                     raise
         if (moved := self._moved(point, outputs)) is None:
             return outputs, inf
-        others = system.settle(moved, self.lowered(PROBE)._inputs(fine), bits, effort, negligible)[
-            1
-        ]
+        deeper = self.lowered(PROBE)._inputs(fine)
+        _, others = system.settle(moved, deeper, bits, effort, negligible)
         with working(bits + 8):
             pairs = zip(outputs, others, strict=True)
             change = max((abs(a - b) / max(a, b) for a, b in pairs if a != b), default=0)
