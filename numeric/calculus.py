@@ -9,7 +9,14 @@ from typing import NamedTuple
 from numeric.tape import Node
 
 # Rounding errors of one call, in units of 2^-53, where they exceed those of libm's exp.
-ROUNDINGS = {"erf": 6, "erfc": 12, "erfcx": 12, "erf_between": 24, "loggamma": 12}
+ROUNDINGS = {
+    "erf": 6,
+    "erfc": 12,
+    "erfcx": 12,
+    "erf_between": 24,
+    "loggamma": 12,
+    "student_kernel": 16,
+}
 LOOSE = {"lower_gamma", "upper_gamma", "scaled_bessel_i"}  # SciPy keeps about 14 digits
 UNIT_ROUNDOFF = 2.0**-53
 SUMMATION = 8

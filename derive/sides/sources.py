@@ -51,9 +51,8 @@ class Source(ABC):
         if any(not isinstance(integral, Evaluated) for integral in density.atoms(Quadrature)):
             return None  # the error of its derivatives would go unmeasured
         slope = Slope(density, x)
-        return (shrinkage**2 + c**2) * density + c**2 * (
-            2 * shrinkage * slope + c**2 * Slope(slope, x)
-        )
+        bend = Slope(slope, x)
+        return (shrinkage**2 + c**2) * density + 2 * shrinkage * c**2 * slope + c**4 * bend
 
     @abstractmethod
     def features(self, c: sp.Expr) -> list[Feature]:
