@@ -181,13 +181,22 @@ class BallArrays:
             value, slope = body(x)
             return MP.mpf(value), MP.mpf(slope * x)
 
+        def probe(y: Any) -> tuple[Any, Any]:
+            """An integral that fails far out is taken to lie past the root, which is checked."""
+            try:
+                return evaluate(y)
+            except Unconverged:
+                if y > 0:
+                    return 1, 0
+                raise
+
         tolerance = MP.ldexp(1, -self.bits * 3 // 5)
-        y = _root(evaluate, MP.mpf(4096), tolerance)
+        y = _root(probe, MP.mpf(4096), tolerance)
         if y is None:
             return arb(0)
-        # One Newton step on the tape finishes the root, so the slope must hold that far.
-        left, right = (evaluate(y + way * tolerance)[1] for way in (-1, 1))
-        if abs(left - right) > MP.ldexp(abs(left), -self.goal // 2):
+        # One Newton step on the tape finishes the root, so it must be short, and straight.
+        (miss, left), (_, right) = (evaluate(y + way * tolerance) for way in (-1, 1))
+        if max(abs(miss), abs(left - right)) > MP.ldexp(abs(left), -self.goal // 2):
             raise Unconverged("an equation is too steep for this precision")
         return arb(MP.exp(y))
 

@@ -102,8 +102,9 @@ class Constant:
     def __init__(self, expr: sp.Expr, data: dict[sp.Symbol, Any] | None = None) -> None:
         self._program = Program.of([expr], list(data or {}))
         self._inputs = Inputs((data or {}).values())
+        self.ball = lru_cache(maxsize=16)(self._ball)
 
-    def ball(self, bits: int) -> arb:
+    def _ball(self, bits: int) -> arb:
         return self._program.enclose(self._inputs, bits, lambda v: missing_bits(v[0], bits))[0]
 
     def value(self, bits: int) -> Any:

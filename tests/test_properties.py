@@ -80,7 +80,7 @@ def test_random_problems(seed):
     assert random_problems.check(seed)
 
 
-@pytest.mark.parametrize("seed", [*range(4, 12), 26, 621])
+@pytest.mark.parametrize("seed", [*range(4, 12), 26, 126, 621])
 def test_random_variants(seed):
     assert random_problems.solve(variant(seed)[1]).regime
 
