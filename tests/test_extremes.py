@@ -42,6 +42,12 @@ def test_a_constraint_that_only_a_far_tail_breaks():
     assert relative_error(outside, 2 * squared_excess(mp.mpf(10**4)) / 10**8) < 1e-29
 
 
+def test_a_range_of_errors_that_starts_at_a_far_tail():
+    """The nearest minimizer is x0 clipped to the box, at E (X0 - 10)_+^2."""
+    problem = Problem("epsilon_insensitive(1)", "box(-1, 10)", "point(0)", "exponential(1e-3)", 2)
+    assert relative_error(problem.solve(30).mse_range[0], 2 * mp.exp(-(10**4)) / 10**6) < 1e-30
+
+
 def test_a_box_under_a_loss_without_curvature():
     """Every residual is far out on the linear part, and each coordinate ends in a corner."""
     s = Problem("huber(1)", "box(-1, 3)", "point(1e6)", "point(0)", 2).solve(30)

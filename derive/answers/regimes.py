@@ -96,10 +96,13 @@ def _least_error(least: Pair, inputs: Inputs, far: float, bits: int) -> Any:
     with working(bits + 8):
         edge, nearest = (
             least.compiled.error_at.precise(Inputs([c], inputs), bits)[0]
-            for c in (MP.exp(-far), MP.ldexp(1, -(2**80)))
+            for c in (MP.exp(-far), MP.ldexp(1, -(2**102)))
         )
         if edge - nearest < MP.ldexp(edge, 3 - bits):  # the distance from x0 to the set rules
             return nearest
+    # The residual only falls with c, so this much slack lasts down to that nearest c.
+    if Search(least.compiled.misfit, inputs, ACCURACIES[0]).row(0, [-far])[0] < -(2**104):
+        return nearest
     return _crossing(least.compiled.misfit, inputs, -far, -1, 2.0**100, bits) or MP.zero
 
 
