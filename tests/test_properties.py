@@ -74,7 +74,24 @@ def test_the_bound_39(loss, scale, excess):
 
 # The first few have faint features in an integrand, or an error that is a tail probability.
 @pytest.mark.parametrize(
-    "seed", [479, 482, 614, 811, 996, 1223, 2266, 2767, 3088, 3372, 7896, 14686, *range(1008, 1060)]
+    "seed",
+    [
+        479,
+        482,
+        614,
+        811,
+        996,
+        1223,
+        2266,
+        2767,
+        3088,
+        3372,
+        7896,
+        40752,
+        42814,
+        14686,
+        *range(1008, 1060),
+    ],
 )
 def test_random_problems(seed):
     assert random_problems.check(seed)

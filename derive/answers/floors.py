@@ -30,7 +30,7 @@ def floored_root(sides: Pair, lam: Any, delta: Any, bits: int, negligible: arb) 
     loss, inputs = sides.loss, sides.inputs(lam, delta)
     # Without noise, or with an atom on a sharp point, the loss has no limit as alpha falls.
     has_limit = not (loss.least_at_law or loss.kink_at_law or loss.cusp_at_law)
-    floored = Floored(sides, inputs, bits, has_limit)
+    floored = Floored(sides, inputs, bits, has_limit, sides.regularizer.flatness is not None)
     tangent = loss.kink_at_law and not sides.regularizer.finite_at_law and loss.tangent()
     if tangent and floored.margin(-floored.depth * log(2), ACCURACIES[0]) > 0:
         # Only a far tail of x0 breaks the constraint. So near its kink, the loss is its tangent.
@@ -40,21 +40,24 @@ def floored_root(sides: Pair, lam: Any, delta: Any, bits: int, negligible: arb) 
         outputs, settled = floored.root(negligible)
         if settled > bits - 3:
             return outputs
-        if settled < 1:
+        if settled >= 1:  # the limit is approached like a small power of the floor, as at a cusp
+            floored = floored.lowered(ceil(floored.depth * (1.25 * bits / settled - 1)))
+        elif floored.floors_nu:  # kappa can be the weight of a heavy tail beyond lam/nu
+            floored = replace(floored, floors_nu=False)
+        else:
             break
-        # The limit is approached like a small power of the floor, as beside a cusp of the loss.
-        floored = floored.lowered(ceil(floored.depth * (1.25 * bits / settled - 1)))
     raise Unconverged("a variable is far below the range of doubles, and has no limit there")
 
 
 @dataclass(frozen=True)
 class Floored:
-    """A floor of 2^-depth on kappa/alpha and perhaps on alpha; and one on nu, if it is harmless."""
+    """A floor of 2^-depth on kappa/alpha, and perhaps floors on alpha and on nu."""
 
     sides: Pair
     inputs: Inputs
     bits: int  # the accuracy asked for
     floors_alpha: bool
+    floors_nu: bool
     extra: int = 0  # bits by which every floor has been lowered
 
     @property
@@ -69,9 +72,8 @@ class Floored:
 
         Behind a kink, a few large errors can make up a tiny alpha.
         """
-        regularizer = self.sides.regularizer
-        share = MP.ldexp(regularizer.flatness is not None, -accuracy - self.extra)
-        return share, MP.ldexp(regularizer.has_kink, self.depth)
+        share = MP.ldexp(self.floors_nu, -accuracy - self.extra)
+        return share, MP.ldexp(self.sides.regularizer.has_kink, self.depth)
 
     def _inputs(self, accuracy: int) -> Inputs:
         floor, (share, rare) = MP.ldexp(1, -self.depth), self._of_nu(accuracy)

@@ -30,7 +30,7 @@ def _sign(margin: Callable[[int], Any]) -> int:
 
 def recovery_margin(near: Pair, lam: Any, delta: Any, bits: int) -> Any:
     """log(alpha^2 / E w^2) for the tangents. It has the sign of the objective's slope at 0."""
-    return Floored(near, near.inputs(lam, delta), bits, True).margin(0, bits)
+    return Floored(near, near.inputs(lam, delta), bits, True, False).margin(0, bits)
 
 
 def recovers_at_a_kink(sides: Pair, lam: Any, delta: Any) -> bool:
@@ -71,17 +71,18 @@ def zero_loss_errors(sides: Pair, delta: Any, bits: int) -> tuple[Any, Any] | No
     if _sign(lambda accuracy: zero_loss_margin(sides, delta, accuracy)) >= 0:
         return (MP.zero, MP.zero) if _holds_x0(least) else None
     if _holds_x0(least):
-        return MP.zero, _end(least, inputs, -reach_of(inputs), 1, bits)
+        return MP.zero, _end(least, delta, -reach_of(inputs), 1, bits)
     inside = _best_fit(least, inputs, ACCURACIES[1])
-    return _end(least, inputs, inside, -1, bits), _end(least, inputs, inside, 1, bits)
+    return _end(least, delta, inside, -1, bits), _end(least, delta, inside, 1, bits)
 
 
-def _end(least: Pair, inputs: Inputs, inside: Any, direction: int, bits: int) -> Any:
+def _end(least: Pair, delta: Any, inside: Any, direction: int, bits: int) -> Any:
     """The error at which zero loss stops being attainable, going one way from log c = `inside`."""
+    inputs = least.inputs(1.0, delta)
     far = reach_of(inputs) + bits
     found = _crossing(least.compiled.misfit, inputs, inside, direction, far, bits)
     if found is None and direction < 0:
-        return _least_error(least, inputs, far, bits)
+        return _least_error(least, delta, far, bits)
     if found is None:
         with working(64):
             corners = Inputs([MP.exp(far)], inputs, spread=inputs.spread)
@@ -91,8 +92,11 @@ def _end(least: Pair, inputs: Inputs, inside: Any, direction: int, bits: int) ->
     return found
 
 
-def _least_error(least: Pair, inputs: Inputs, far: float, bits: int) -> Any:
+def _least_error(least: Pair, delta: Any, far: float, bits: int) -> Any:
     """The lower end when it lies at a c below exp(-far), as a tail probability can."""
+    if least.regularizer.least_at_law:  # from so near, a set that holds x0 is a cone
+        least = pair(least.loss, least.regularizer.tangent())
+    inputs = least.inputs(1.0, delta)
     with working(bits + 8):
         edge, nearest = (
             least.compiled.error_at.precise(Inputs([c], inputs), bits)[0]
