@@ -66,10 +66,11 @@ WORK = {
     "logcosh, Cauchy noise": lambda: solve(loss="logcosh", noise="cauchy"),
     "  30 digits": lambda: solve(30, loss="logcosh", noise="cauchy"),
     "logcosh, Student noise": lambda: solve(loss="logcosh", noise="student_t(3)"),
-    "  15 digits": lambda: solve(30, loss="logcosh", noise="student_t(3)"),
+    "  40 digits": lambda: solve(40, loss="logcosh", noise="student_t(3)"),
     "linf_norm": lambda: solve(loss="linf_norm", noise="uniform(-1, 1)"),
     "group_l1(3)": lambda: solve(regularizer="group_l1(3)"),
     "nuclear_norm": lambda: solve(regularizer="nuclear_norm", signal="0.9*point(0) + 0.1*point(3)"),
+    "  a Laplace signal": lambda: solve(regularizer="nuclear_norm", signal="laplace(0, 1)"),
 }
 COMMANDS = [
     "derive --latex",

@@ -169,7 +169,8 @@ def error_bounds(nodes: list[Node], exact: Collection[Node] = ()) -> list[Node]:
             return Rounding(0, zero, zero)
         match node.op, node.args:
             case "number", _:
-                return Rounding(Fraction(float(node.data)) != node.data, zero, zero)
+                rounded = abs(node.data) > 2**1023 or Fraction(float(node.data)) != node.data
+                return Rounding(rounded, zero, zero)
             case "input" | "bound" | "pi", _:
                 return Rounding(1, zero, zero)
             case "neg" | "abs", (a,):

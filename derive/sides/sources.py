@@ -166,17 +166,21 @@ class Students(Source):
 
     heavy = True
 
-    def _mixed(self, body: sp.Expr, stretch: sp.Expr = sp.S.One, *marks: Feature) -> sp.Expr:
+    @property
+    def _mixing(self) -> tuple[sp.Expr, sp.Expr]:
+        """The density of omega: its constant, and the rest."""
         half, omega = self.df / 2, MIXING
         if self.df == 1:
-            front, pdf = sp.S(2), phi(omega)
-        else:
-            front = (
-                2
-                * half**half
-                / sp.gamma(half, evaluate=bool(half < 20) if half.is_number else True)
-            )
-            pdf = omega ** (self.df - 1) * sp.exp(-half * omega**2)
+            return sp.S(2), phi(omega)
+        if half.is_number and half > MAX_SHAPE:  # each factor would overflow by itself
+            half = Named("m", half, positive=True)  # or SymPy takes the factors out again
+            front = 2 * sp.exp(half * (sp.log(half) - 1) - sp.loggamma(half))
+            return front, sp.exp(half * (1 - omega**2 + 2 * sp.log(omega))) / omega
+        gamma = sp.gamma(half, evaluate=not half.is_number or bool(half < 20))
+        return 2 * half**half / gamma, omega ** (self.df - 1) * sp.exp(-half * omega**2)
+
+    def _mixed(self, body: sp.Expr, stretch: sp.Expr = sp.S.One, *marks: Feature) -> sp.Expr:
+        (front, pdf), omega = self._mixing, MIXING
         free, inside = _outside(body, (omega,))
         features = [(sp.S.One, 1 / sp.sqrt(self.df)), *marks]
         integral = Quadrature(inside * pdf, omega, 0, sp.oo, stretch * omega, features)
