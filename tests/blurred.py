@@ -103,29 +103,35 @@ def to_ball(x, error):
 def student_t(c, df, loc, scale):
     """A normal of variance scale^2 e^u, where df e^-u is chi-squared, summed over u.
 
-    The summand is analytic for |Im u| < pi/2, so a step of 1/6 leaves an error near e^(-6 pi^2).
-    Every term is positive, so long doubles are enough.
+    The summand is analytic for |Im u| < pi/2, so a step of 1/6 leaves an error near e^(-6 pi^2),
+    if it also resolves the peak, of width 1/sqrt(df). Every term is positive, so long doubles do.
     """
     if c * NARROW > scale:
         raise Unresolved("a heavy tail beside a c that is beyond all scale")
-    half, error = df / 2, 64 * float(np.finfo(np.longdouble).eps)
+    half, eps = df / 2, float(np.finfo(np.longdouble).eps)
+    steps, margin = (
+        3 + int(2 * float(df + 2) ** 0.5),
+        15 / float(df + 1) ** 0.5 + 100 / float(df + 1),
+    )
     peak = (half + 0.5).gamma() / (half.gamma() * (arb.pi() * df).sqrt() * scale)
-    factor = half**half / (6 * half.gamma() * (2 * arb.pi()).sqrt() * scale)
-    u = np.arange(-36, 6 * 320, dtype=np.longdouble) / 6
+    factor = half**half * (-half).exp() / (steps * half.gamma() * (2 * arb.pi()).sqrt() * scale)
+    u = np.arange(-int(min(7, margin) * steps), 360 * steps, dtype=np.longdouble) / steps
     total = np.exp(u) + to_long(c / scale) ** 2
-    weights = np.exp(-to_long(half) * (u + np.exp(-u))) / np.sqrt(total)
+    logs = -to_long(half) * (u + np.expm1(-u)) - np.log(total) / 2
     signal, noise = np.exp(u) / total, total[0] / total  # the second, in units of its first entry
     unit = c * c / (scale * scale * to_ball(total[0], 0))
 
     def at(x):
         spread = df * scale * scale + x * x
-        if spread * 1e-24 > c * c:  # c is too small to blur the density here
+        if spread * 1e-24 > c * c * (1 + df * df / 49):  # c is too small to blur the density here
             shift = c * c * (df + 1) * x / spread * arb(1, 1e-22)
             density = peak * (spread / (df * scale * scale)) ** (-half - 0.5) * arb(1, 1e-22)
             return density, loc + x - shift, shift, c * c * arb(1, 1e-22)
         square = to_long(x / scale) ** 2
-        n = np.searchsorted(u, np.log(1 + square + total[0]) + 100 / (float(df) + 1))
-        terms = weights[:n] * np.exp(-np.minimum(square / (2 * total[:n]), 500))
+        n = np.searchsorted(u, np.log(1 + square / float(df) + total[0]) + margin)
+        exponents = logs[:n] - square / (2 * total[:n])
+        top = exponents.max()
+        terms, error = np.exp(np.maximum(exponents - top, -500)), eps * (64 + 4 * abs(float(top)))
         mass = terms.sum()
         kept, lost = ((terms * part[:n]).sum() / mass for part in (signal, noise))
         if kept < 0.5:
@@ -134,7 +140,12 @@ def student_t(c, df, loc, scale):
             scatter = to_ball((terms * (noise[:n] - lost) ** 2).sum() / mass, error) * unit**2
         kept, lost = to_ball(kept, error), to_ball(lost, error) * unit
         variance = c * c * kept + x * x * scatter
-        return factor * to_ball(mass, error), loc + kept * x, lost * x, variance
+        return (
+            factor * to_ball(top, 0).exp() * to_ball(mass, error),
+            loc + kept * x,
+            lost * x,
+            variance,
+        )
 
     return Blurred([loc], [c, scale] if c < scale else [c], at, 254)
 
