@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, partial
 from itertools import product
@@ -40,7 +40,9 @@ def _one_by_one(body: Body) -> Body:
     return spread
 
 
-def _root(evaluate: Callable[[Any], tuple[Any, Any]], reach: Any, tolerance: Any) -> Any:
+def _root(
+    evaluate: Callable[[Any], tuple[Any, Any]], start: Any, reach: Any, tolerance: Any
+) -> Any:
     """The logarithm of the root of an increasing function, or None if it has none above zero."""
 
     def checked(y: Any) -> tuple[Any, Any]:
@@ -49,7 +51,7 @@ def _root(evaluate: Callable[[Any], tuple[Any, Any]], reach: Any, tolerance: Any
             raise Unconverged("an equation is not finite at this precision")
         return value, slope
 
-    y = increasing_root(checked, reach * 0, -reach, reach, tolerance)
+    y = increasing_root(checked, start, -reach, reach, tolerance)
     if y == reach:
         raise Unconverged("an equation has no root")
     return None if y == -reach else y
@@ -92,7 +94,7 @@ class DoubleArrays:
             value, slope = body(np.exp(y))
             return float(value), float(slope * np.exp(y))
 
-        y = _root(evaluate, 150.0, 1e-9)
+        y = _root(evaluate, 0.0, 150.0, 1e-9)
         return np.float64(0) if y is None else np.exp(y)
 
 
@@ -146,6 +148,7 @@ class BallArrays:
     bits: int
     goal: int  # the relative accuracy of integrals, in bits
     shift: int | None = None  # if given, an integral is moved by this many errors, not widened
+    roots: dict[str, Any] = field(default_factory=dict, compare=False)  # the last, as next starts
     negligible = arb((1, -(2**112)))  # an integral this small is bounded, and not resolved
 
     @property
@@ -191,13 +194,14 @@ class BallArrays:
                 raise
 
         tolerance = MP.ldexp(1, -self.bits * 3 // 5)
-        y = _root(probe, MP.mpf(4096), tolerance)
+        y = _root(probe, self.roots.get(body.__name__, MP.zero), MP.mpf(4096), tolerance)
         if y is None:
             return arb(0)
         # One Newton step on the tape finishes the root, so it must be short, and straight.
         (miss, left), (_, right) = (evaluate(y + way * tolerance) for way in (-1, 1))
         if max(abs(miss), abs(left - right)) > MP.ldexp(abs(left), -self.goal // 2):
             raise Unconverged("an equation is too steep for this precision")
+        self.roots[body.__name__] = y
         return arb(MP.exp(y))
 
 

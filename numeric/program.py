@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache, partial
 from math import inf, log
@@ -134,6 +134,7 @@ class Effort:
     goal: int = 0  # in integrals, against ill conditioning
     lost: bool = False  # whether the integrals' errors, carried as radii, have left no digit
     calls: int = 0
+    roots: dict[str, Any] = field(default_factory=dict)  # where inner roots were last found
 
     def increase(self, missing: float, attempt: int, coarse: bool) -> None:
         """With no digit known, rounding is the likely cause, unless the integrals are `coarse`."""
@@ -211,7 +212,7 @@ class Program:
             return self._bound(Mpmath(bits))(*point, *inputs.convert(Mpmath(bits)))
 
     def in_balls(
-        self, point: Sequence[Any], inputs: Inputs, bits: int, goal: int, shift: int | None = None
+        self, point: Sequence[Any], inputs: Inputs, bits: int, goal: int, **options: Any
     ) -> list[arb]:
         with working(bits):
             if not self.needs_arrays:
@@ -222,9 +223,9 @@ class Program:
 
             from numeric.arrays import BallArrays
 
-            arithmetic = BallArrays(bits, goal, shift)
+            arithmetic = BallArrays(bits, goal, **options)
             with np.errstate(all="ignore"):
-                return list(self._bound(arithmetic)(*map(arb, point), *inputs.convert(arithmetic)))
+                return list(self._bind(arithmetic)(*map(arb, point), *inputs.convert(arithmetic)))
 
     def _attempt(
         self, evaluate: Callable[..., list[arb]], missing: Missing, effort: Effort, suspect: bool
@@ -259,7 +260,9 @@ class Program:
         attempt = 0
         while effort.bits <= (MAX_EXTRA_WITH_ARRAYS if self.needs_arrays else MAX_EXTRA):
             precision = round_up(bits + GUARD + effort.bits)
-            evaluate = partial(self.in_balls, point, inputs, precision, bits + 10 + effort.goal)
+            evaluate = partial(
+                self.in_balls, point, inputs, precision, bits + 10 + effort.goal, roots=effort.roots
+            )
             suspect = self._integrates and attempt > 0
             try:
                 with working(precision):
