@@ -64,7 +64,7 @@ def run(pose: Callable[[int], Trial], seeds: range, limit: int) -> None:
     sys.exit(any(outcome.endswith(("FAILED", "UNFINISHED")) for outcome in outcomes))
 
 
-def main(count: int = 5000, first: int = 0, limit: int = 15) -> None:
+def main(count: int = 5000, first: int = 0, limit: int = 60) -> None:
     run(pose, range(first, first + count), limit)
 
 

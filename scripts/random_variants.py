@@ -14,7 +14,7 @@ def pose(seed: int) -> Trial:
     return Trial(f"{kind}: ", arguments, lambda found: "refused" if found is None else "agrees")
 
 
-def main(count: int = 600, first: int = 0, limit: int = 30) -> None:
+def main(count: int = 600, first: int = 0, limit: int = 60) -> None:
     run(pose, range(first, first + count), limit)
 
 

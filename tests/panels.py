@@ -87,6 +87,10 @@ def walk(integrand, arc, weight, law, tau, station, goal):
         found = linear(step)
         return found and (step * found[0], found[1])
 
+    def squared(t):  # at a root singularity, the two rules would share too much of their error
+        found = linear((t * t).mid())
+        return found and (2 * t * found[0], found[1])
+
     # At a distance d from its centre, a normal density falls by e over sd^2/d.
     sd, distances = law.lengths[0], [abs(d) for d in offsets if abs(d) > law.lengths[0]]
     lengths = [*law.lengths, *distances, *(sd * sd / d for d in distances if d < sd * 1e17)]
@@ -97,7 +101,10 @@ def walk(integrand, arc, weight, law, tau, station, goal):
     else:
         edges = graded(marks)
         edges += [edges[-1] + grade for grade in GRADES if grade <= law.reach]
-    return [(linear, ZERO, edges[0].exp()), *((logarithmic, *ends) for ends in pairwise(edges))]
+    return [
+        (squared, ZERO, (edges[0] / 2).exp()),
+        *((logarithmic, *ends) for ends in pairwise(edges)),
+    ]
 
 
 def expect(integrand, count, graph, parts, tau, accuracy=1e-20):

@@ -4,7 +4,7 @@ import math
 import random
 
 from derive import Problem, TheoryError
-from tests import hinges, substitution  # noqa: F401 (tests reach hinges through this module)
+from tests import substitution
 from tests.common import relative_error
 
 NAMES = ("mse", "alpha", "beta", "nu", "kappa", "tau_g", "tau_h")

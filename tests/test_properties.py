@@ -15,7 +15,7 @@ from derive import InputError, Problem, huber, l1, normal, point
 from derive.answers import compiled
 from numeric.program import Inputs, Program
 from numeric.terms import Own, Quadrature
-from tests import random_problems
+from tests import hinges, random_problems, random_shapes
 from tests.common import OUTLIERS, REFERENCE, SPARSE, relative_error
 from tests.random_variants import variant
 
@@ -102,6 +102,13 @@ def test_random_variants(seed):
     assert random_problems.solve(variant(seed)[1]).regime
 
 
+@pytest.mark.parametrize("seed", [5, 37, 43, 50, 114, 127])  # four have a df above 300
+def test_random_shapes(seed):
+    case = random_shapes.draw(seed)
+    solution = random_problems.solve(random_problems.as_text(case))
+    assert "and substitution, to" in random_problems.confirm(case, solution)
+
+
 def test_the_substitution_check_can_fail():
     case = (
         ("huber", "1"),
@@ -112,14 +119,9 @@ def test_the_substitution_check_can_fail():
         "0.5",
     )
     s = Problem(*random_problems.as_text(case)).solve(30)
-    assert (
-        max(map(abs, random_problems.hinges.residuals(*case, s.alpha, s.beta, s.nu, s.kappa)))
-        < 1e-29
-    )
+    assert max(map(abs, hinges.residuals(*case, s.alpha, s.beta, s.nu, s.kappa))) < 1e-29
     moved = s.kappa * (1 + mpmath.mpf("1e-15"))
-    assert (
-        max(map(abs, random_problems.hinges.residuals(*case, s.alpha, s.beta, s.nu, moved))) > 1e-17
-    )
+    assert max(map(abs, hinges.residuals(*case, s.alpha, s.beta, s.nu, moved))) > 1e-17
 
 
 @pytest.mark.parametrize("bits", [8, 3000])

@@ -173,7 +173,7 @@ class Students(Source):
         if self.df == 1:
             return sp.S(2), phi(omega)
         if half.is_number and half > MAX_SHAPE:  # each factor would overflow by itself
-            half = Named("m", half, positive=True)  # or SymPy takes the factors out again
+            half = Named("k", half, positive=True)  # or SymPy takes the factors out again
             front = 2 * sp.exp(half * (sp.log(half) - 1) - sp.loggamma(half))
             return front, sp.exp(half * (1 - omega**2 + 2 * sp.log(omega))) / omega
         gamma = sp.gamma(half, evaluate=not half.is_number or bool(half < 20))

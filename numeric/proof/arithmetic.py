@@ -58,11 +58,12 @@ class Enclosing:
     def __init__(self, inputs: list[Node], outputs: list[Node]) -> None:
         nodes = outputs[0].tape.behind(outputs)
         self.integrals = [node for node in nodes if node.op == "integral"]
-        if unknown := {node.op for node in nodes} - STRUCTURE - balls.FUNCTIONS.keys():
-            raise UnprovableError(f"the special function {max(unknown)}")
         around: set[Loop] = {loop for node in self.integrals for loop in node.scope}
-        if any(loop.kind == "integral" for loop in around):
+        unknown = {node.op for node in nodes} - STRUCTURE - balls.FUNCTIONS.keys()
+        if "student_kernel" in unknown or any(loop.kind == "integral" for loop in around):
             raise UnprovableError("an integral inside an integral")
+        if unknown:
+            raise UnprovableError(f"the special function {max(unknown)}")
         self._code = compile(source(inputs, outputs), "<generated>", "exec")
         self._bound = lru_cache(maxsize=32)(self._bind)
 
