@@ -42,6 +42,17 @@ def test_a_constraint_that_only_a_far_tail_breaks():
     assert relative_error(outside, 2 * squared_excess(mp.mpf(10**4)) / 10**8) < 1e-29
 
 
+@pytest.mark.parametrize("edge", [20, 10_000])  # above the floor on alpha, and far below it
+def test_a_largest_magnitude_that_only_a_far_tail_keeps_from_recovery(edge):
+    """Half of the residuals sit at the edge, and one in n of all is clipped, at edge + alpha z."""
+    noise, delta = f"0.5*point(-{edge}) + 0.5*normal(0, 1)", 40
+    s = Problem("linf_norm", "ridge", noise, "normal(0, 0.5)", delta, 1).solve(30)
+    z = mp.findroot(lambda z: delta * mp.ncdf(-z) / 2 - 1, 1.6)
+    kappa_over_alpha = delta * (mp.npdf(z) - z * mp.ncdf(-z)) / 2
+    room = 1 - delta * squared_excess(z) / 2 - (kappa_over_alpha / 2) ** 2
+    assert relative_error(s.mse, delta * squared_excess(mp.mpf(edge)) / room) < 1e-29
+
+
 def test_a_range_of_errors_that_starts_at_a_far_tail():
     """The nearest minimizer is x0 clipped to the box, at E (X0 - 10)_+^2."""
     problem = Problem("epsilon_insensitive(1)", "box(-1, 10)", "point(0)", "exponential(1e-3)", 2)

@@ -90,6 +90,8 @@ def test_the_bound_39(loss, scale, excess):
         40752,
         42814,
         14686,
+        54660,
+        54888,
         *range(1008, 1060),
     ],
 )

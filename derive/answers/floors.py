@@ -31,11 +31,10 @@ def floored_root(sides: Pair, lam: Any, delta: Any, bits: int, negligible: arb) 
     # Without noise, or with an atom on a sharp point, the loss has no limit as alpha falls.
     has_limit = not (loss.least_at_law or loss.kink_at_law or loss.cusp_at_law)
     floored = Floored(sides, inputs, bits, has_limit, sides.regularizer.flatness is not None)
-    tangent = loss.kink_at_law and not sides.regularizer.finite_at_law and loss.tangent()
-    if tangent and floored.margin(-floored.depth * log(2), ACCURACIES[0]) > 0:
-        # Only a far tail of x0 breaks the constraint. So near its kink, the loss is its tangent.
-        near = pair(tangent, sides.regularizer)
-        floored = replace(floored, sides=near, inputs=near.inputs(lam, delta))
+    if near := _near_recovery(sides):
+        close = replace(floored, sides=near, inputs=near.inputs(lam, delta), floors_alpha=False)
+        if close.margin(-floored.depth * log(2), ACCURACIES[0]) > 0:
+            floored = close
     for _ in range(MAX_LOWERINGS):
         outputs, settled = floored.root(negligible)
         if settled > bits - 3:
@@ -47,6 +46,15 @@ def floored_root(sides: Pair, lam: Any, delta: Any, bits: int, negligible: arb) 
         else:
             break
     raise Unconverged("a variable is far below the range of doubles, and has no limit there")
+
+
+def _near_recovery(sides: Pair) -> Pair | None:
+    """The problem at a tiny alpha, if a far tail may be all that prevents exact recovery."""
+    loss, regularizer = sides.loss, sides.regularizer
+    if loss.finite_at_law and regularizer.finite_at_law:
+        return None
+    near = loss.leaky_tangent() or (loss.kink_at_law and loss.tangent())
+    return pair(near, regularizer.tangent() or regularizer) if near else None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Roots from nothing, by bracketing: slow next to Newton's method, but it cannot be lost."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from numeric.quick import Estimate
 
 DOUBLE_REACH = 92.0  # doubles are used while every number lies within exp(+-this), about 1e40
 LOG_BITS = 128  # the logarithm of a tail probability can be as large as 2^this
+USUAL_LOG_KAPPA = 60  # the first limit: where kappa has no root, a search for it is dear far out
 MAX_FAILURES = 6
 ACCURACIES = (30, 100, 400, 1600, 6400)  # in bits; near a threshold the first is not enough
 
@@ -77,6 +78,10 @@ class Search:
             drift = -cross / own
             return Section(root, value - by_kappa * miss / own, by_alpha + by_kappa * drift, drift)
 
+    def across(self, log_alpha: Any, lo: Any, hi: Any) -> Any:
+        """kappa from alpha's equation, where its own is so flat in kappa that it fixes alpha."""
+        return self.root(lambda y: [-x for x in self.row(0, (log_alpha, y))[::2]], hi, lo, hi)
+
 
 class Section(NamedTuple):
     log_kappa: Any
@@ -89,12 +94,13 @@ def bracketed(system: System, inputs: Inputs, log_floor: float, bits: int) -> li
     """log alpha and log kappa: for each alpha, kappa from its equation; outside, alpha from its."""
     search, reach = Search(system, inputs, bits), reach_of(inputs) + bits
     last, failures = [MP.zero, Section(MP.zero, 0, 0, 0)], count()
+    cliffs: list[Any] = []  # where kappa's equation has no root, and alpha's is far from holding
 
-    def outer(log_alpha: Any) -> tuple[Any, Any]:
+    def outer(most: float, log_alpha: Any) -> tuple[Any, Any]:
         before, section = last
         guess = section.log_kappa + min(max(section.drift, -2), 2) * (log_alpha - before)
         try:
-            section = search.inner(log_alpha, guess, log_alpha + log_floor - 2, 2 * reach)
+            section = search.inner(log_alpha, guess, log_alpha + log_floor - 2, most)
         except Unconverged:
             # Far inside a loss's flat bottom the other side is out of reach, and alpha too small.
             # A wrong guess here costs only time, since the root is checked afterwards.
@@ -103,10 +109,18 @@ def bracketed(system: System, inputs: Inputs, log_floor: float, bits: int) -> li
             search.efforts = [Effort() for _ in search.efforts]
             return -1, 0
         last[:] = log_alpha, section
+        if section.log_kappa == most and section.value < -1:
+            cliffs.append(log_alpha)
         return section.value, section.slope
 
     lo = -(2.0**LOG_BITS)  # without a floor, alpha can be a tail probability
-    log_alpha = search.root(outer, 0, lo, reach)
+    for most in (USUAL_LOG_KAPPA, 2 * reach):
+        log_alpha = search.root(partial(outer, most), 0, lo, reach)
+        at_cliff = cliffs and abs(cliffs.pop() - log_alpha) < MP.ldexp(4, -bits)
+        if at_cliff and abs(last[1].value) > 1e-3:  # the sign jumps there, and passes no zero
+            return [log_alpha, search.across(log_alpha, log_alpha + log_floor, most)]
+        if last[1].log_kappa < most:
+            break
     if log_alpha in (lo, reach):
         raise Unconverged("the equations have no root with a finite, positive error")
     if last[1].log_kappa == 2 * reach:  # without curvature at the minimum, kappa is 1 over a tail

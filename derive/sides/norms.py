@@ -1,7 +1,7 @@
 """Norms of the whole vector: the 2-norm of (44), and the largest magnitude."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import sympy as sp
@@ -14,14 +14,15 @@ from derive.sides.cases import by_cases, cases_of
 from derive.sides.gaussian import Span
 from derive.sides.graph import graph_of
 from derive.sides.joint import Joint
-from derive.sides.mixture import second_moment, sources_of, tail_index
+from derive.sides.mixture import second_moment, sources_of, tail_index, without_atoms
 from derive.sides.prox import X
 from derive.sides.scalar import DIRECTIONS, Cornered, Separable, constraint, no_limit
 from derive.sides.separable import Piecewise
-from derive.sides.side import VALUE, Envelope, Explicit, Hypothesis, Role, Side
+from derive.sides.side import BY_C, BY_TAU, VALUE, Envelope, Explicit, Hypothesis, Role, Side
 from derive.sides.signs import Signs
 from derive.sides.sources import Source
 from derive.sides.store import Store
+from numeric.special import Phi, phi
 from numeric.terms import Named, Own, Root
 
 ZERO = sp.S.Zero
@@ -148,6 +149,15 @@ class LinfSide(Norm):
     def tangent(self) -> Side | None:
         return super().tangent() if self.finite_at_law else None
 
+    def leaky_tangent(self) -> Side | None:
+        ends = (abs(end) for _, part in self.known_law.terms for end in part.support)
+        edge = sp.Max(0, *(end for end in ends if end.is_finite))
+        atoms, rest = without_atoms(self.known_law, [-edge, edge])
+        if not atoms or not (edge or self.finite_at_law):
+            return None
+        tails = tuple((w, part) for w, part in rest.terms if max(map(abs, part.support)) > edge)
+        return Edge(sp.Add(*atoms.values()), edge, replace(rest, terms=tails), self.role)
+
     def size(self, store: Store) -> sp.Expr:
         edge = sp.Max(*map(abs, self.known_law.support))
         return store.number(edge) / self.role.count if self.finite_at_law else ZERO
@@ -181,12 +191,7 @@ class Clipping(Envelope):
 
     def _clipped_off(self, level: sp.Expr, c: sp.Symbol) -> sp.Expr:
         """E (|V| - level)_+."""
-        spans = [
-            Span(-sp.oo, -level, -X - level),
-            Span(-level, level, ZERO),
-            Span(level, sp.oo, X - level),
-        ]
-        spans = [span for span in spans if span.lo != span.hi]
+        spans = _outside(level, -X - level, X - level)
         return sp.Add(*(source.smoothed(spans, c) for source in self.sources))
 
     def level(self, c: sp.Symbol, tau: sp.Symbol) -> Named:
@@ -202,3 +207,54 @@ class Clipping(Envelope):
 
     def zero_residual(self, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
         return self.role.count * self._clipped_off(ZERO, c) - tau
+
+
+@dataclass(frozen=True)
+class Edge(Side):
+    """The largest magnitude, seen from so near that only the outermost atoms feel c."""
+
+    weight: sp.Expr  # of those atoms
+    edge: sp.Expr  # their magnitude
+    tails: Law  # the components that reach beyond it
+    role: Role
+
+    def envelope(self, store: Store) -> Envelope:
+        edge = store.number(self.edge)
+        beyond = _outside(edge, (X + edge) ** 2, (X - edge) ** 2)
+        leak = sp.Add(*(s.plain(beyond) for s in sources_of(self.tails, self.role, store)))
+        return EdgeClipping(self.role.count, store.number(self.weight), leak, self.edge == 0)
+
+
+@dataclass(frozen=True)
+class EdgeClipping(Envelope):
+    """The level lies c z beyond the atoms, and c is of the order of sqrt(leak).
+
+    Beside that, the tail's weight and its mean excess are of the order of the leak, and left out.
+    """
+
+    count: sp.Expr
+    weight: sp.Expr
+    leak: sp.Expr  # E (|X| - edge)_+^2
+    at_zero: bool  # then both sides are clipped, and the level cannot pass the atom
+
+    def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        def excess(z: sp.Expr) -> sp.Expr:
+            return phi(z) - z * Phi(-z)
+
+        u: sp.Expr = Own("u", positive=True)
+        weight, level = (2 * self.weight, u) if self.at_zero else (self.weight, u - 1 / u)
+        root = Named("u", Root(tau / c - self.count * weight * excess(level), u))
+        z = Named("z", level.xreplace({u: root}))
+        square = weight * c**2 * (Phi(-z) - z * excess(z)) + self.leak
+        parts = {
+            VALUE: c * z / self.count + square / (2 * tau),
+            BY_C: weight * c * Phi(-z) / tau,
+            BY_TAU: -square / (2 * tau**2),
+        }
+        return sp.expand(form.xreplace(parts), deep=False)
+
+
+def _outside(level: sp.Expr, below: sp.Expr, above: sp.Expr) -> list[Span]:
+    """A function that is 0 between -level and level."""
+    spans = [Span(-sp.oo, -level, below), Span(-level, level, ZERO), Span(level, sp.oo, above)]
+    return [span for span in spans if span.lo != span.hi]

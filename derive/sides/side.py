@@ -186,6 +186,10 @@ class Side(ABC):
         """The limit of E(h c, h tau)/h as h shrinks, or None if that is infinite."""
         return Zoomed(self)
 
+    def leaky_tangent(self) -> "Side | None":
+        """The tangent, with what a far tail of the law adds to it, if there is a formula."""
+        return None
+
 
 @dataclass(frozen=True)
 class Zoomed(Side):
