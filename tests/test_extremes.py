@@ -53,6 +53,27 @@ def test_a_largest_magnitude_that_only_a_far_tail_keeps_from_recovery(edge):
     assert relative_error(s.mse, delta * squared_excess(mp.mpf(edge)) / room) < 1e-29
 
 
+@pytest.mark.parametrize(
+    ("regularizer", "signal", "delta", "lam"),
+    [
+        ("l1", "point(0)", 0.675, 2.18),
+        ("elastic_net(0.5)", "0.7*point(0) + 0.3*laplace(1, 2)", 20, 0.5),
+        ("nonnegative", "0.5*point(0) + 0.5*normal(1, 0.05)", 20, 1),
+    ],
+)
+def test_the_tangent_at_the_edge_agrees_with_the_whole_norm(
+    regularizer, signal, delta, lam, monkeypatch
+):
+    """alpha is near 1e-45: small enough for the one, and within reach of the other."""
+    arguments = "linf_norm", regularizer, "0.6*point(20) + 0.4*normal(0, 1)", signal, delta, lam
+    whole = Problem(*arguments).solve(25)
+    monkeypatch.setattr("derive.answers.floors.depth_of", lambda *_: 100)
+    near = Problem(*arguments).solve(25)
+    assert whole.alpha < 2**-100
+    for name in ("alpha", "beta", "nu", "kappa"):
+        assert relative_error(getattr(near, name), getattr(whole, name)) < 1e-25
+
+
 def test_a_range_of_errors_that_starts_at_a_far_tail():
     """The nearest minimizer is x0 clipped to the box, at E (X0 - 10)_+^2."""
     problem = Problem("epsilon_insensitive(1)", "box(-1, 10)", "point(0)", "exponential(1e-3)", 2)

@@ -241,10 +241,13 @@ class EdgeClipping(Envelope):
         def excess(z: sp.Expr) -> sp.Expr:
             return phi(z) - z * Phi(-z)
 
-        u: sp.Expr = Own("u", positive=True)
-        weight, level = (2 * self.weight, u) if self.at_zero else (self.weight, u - 1 / u)
-        root = Named("u", Root(tau / c - self.count * weight * excess(level), u))
-        z = Named("z", level.xreplace({u: root}))
+        u, weight = Own("u", positive=True), self.weight * (2 if self.at_zero else 1)
+        t = Named("t", tau / (c * self.count * weight), positive=True)  # excess(z) is to equal it
+        if self.at_zero:
+            z = Named("z", Root(t - excess(u), u))
+        else:  # a root is positive and moderate, but z falls like -t. So z + t is u - 1/u.
+            root = Named("u", Root(u - 1 / u - excess(t - u + 1 / u), u))
+            z = Named("z", root - 1 / root - t)
         square = weight * c**2 * (Phi(-z) - z * excess(z)) + self.leak
         parts = {
             VALUE: c * z / self.count + square / (2 * tau),
