@@ -92,6 +92,7 @@ def test_the_bound_39(loss, scale, excess):
         14686,
         54660,
         54888,
+        63898,
         *range(1008, 1060),
     ],
 )

@@ -54,7 +54,9 @@ def _near_recovery(sides: Pair) -> Pair | None:
     if loss.finite_at_law and regularizer.finite_at_law:
         return None
     near = loss.leaky_tangent() or (loss.kink_at_law and loss.tangent())
-    return pair(near, regularizer.tangent() or regularizer) if near else None
+    if not near:
+        return None
+    return pair(near, regularizer.tangent() or regularizer.leaky_tangent() or regularizer)
 
 
 @dataclass(frozen=True)

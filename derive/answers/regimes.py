@@ -96,6 +96,8 @@ def _least_error(least: Pair, delta: Any, far: float, bits: int) -> Any:
     """The lower end when it lies at a c below exp(-far), as a tail probability can."""
     if least.regularizer.least_at_law:  # from so near, a set that holds x0 is a cone
         least = pair(least.loss, least.regularizer.tangent())
+    elif leaky := least.regularizer.leaky_tangent():
+        least = pair(least.loss, leaky)
     inputs = least.inputs(1.0, delta)
     with working(bits + 8):
         edge, nearest = (

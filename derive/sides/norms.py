@@ -11,12 +11,11 @@ from derive.model.catalogue import square
 from derive.model.laws import Law
 from derive.model.symbols import TAU, C
 from derive.sides.cases import by_cases, cases_of
-from derive.sides.gaussian import Span
 from derive.sides.graph import graph_of
 from derive.sides.joint import Joint
 from derive.sides.mixture import second_moment, sources_of, tail_index, without_atoms
 from derive.sides.prox import X
-from derive.sides.scalar import DIRECTIONS, Cornered, Separable, constraint, no_limit
+from derive.sides.scalar import DIRECTIONS, Cornered, Separable, constraint, no_limit, outside
 from derive.sides.separable import Piecewise
 from derive.sides.side import BY_C, BY_TAU, VALUE, Envelope, Explicit, Hypothesis, Role, Side
 from derive.sides.signs import Signs
@@ -191,7 +190,7 @@ class Clipping(Envelope):
 
     def _clipped_off(self, level: sp.Expr, c: sp.Symbol) -> sp.Expr:
         """E (|V| - level)_+."""
-        spans = _outside(level, -X - level, X - level)
+        spans = outside(-level, level, -X - level, X - level)
         return sp.Add(*(source.smoothed(spans, c) for source in self.sources))
 
     def level(self, c: sp.Symbol, tau: sp.Symbol) -> Named:
@@ -220,7 +219,7 @@ class Edge(Side):
 
     def envelope(self, store: Store) -> Envelope:
         edge = store.number(self.edge)
-        beyond = _outside(edge, (X + edge) ** 2, (X - edge) ** 2)
+        beyond = outside(-edge, edge, (X + edge) ** 2, (X - edge) ** 2)
         leak = sp.Add(*(s.plain(beyond) for s in sources_of(self.tails, self.role, store)))
         return EdgeClipping(self.role.count, store.number(self.weight), leak, self.edge == 0)
 
@@ -255,9 +254,3 @@ class EdgeClipping(Envelope):
             BY_TAU: -square / (2 * tau**2),
         }
         return sp.expand(form.xreplace(parts), deep=False)
-
-
-def _outside(level: sp.Expr, below: sp.Expr, above: sp.Expr) -> list[Span]:
-    """A function that is 0 between -level and level."""
-    spans = [Span(-sp.oo, -level, below), Span(-level, level, ZERO), Span(level, sp.oo, above)]
-    return [span for span in spans if span.lo != span.hi]

@@ -10,10 +10,12 @@ from derive.model.components import Interval, Student
 from derive.model.exact import shown
 from derive.model.laws import Law, point
 from derive.model.symbols import V
+from derive.sides.gaussian import Span
 from derive.sides.generic import Unevaluated
 from derive.sides.graph import Arc, End, Graph
 from derive.sides.joint import Joint
 from derive.sides.mixture import sources_of, tail_index, without_atoms
+from derive.sides.prox import X
 from derive.sides.separable import Piecewise, Quadratic, function_spans, stored
 from derive.sides.side import BY_C, BY_TAU, LOSS, VALUE, Envelope, Hypothesis, Role, Side
 from derive.sides.store import Store
@@ -178,6 +180,15 @@ class Separable(Side):
             return None
         return Tangent(self.graph, self.law, self.role)
 
+    def leaky_tangent(self) -> Side | None:
+        if self.law is None or self.finite_at_law or self.role == LOSS or self.graph.cusps:
+            return None
+        lo, hi = self.graph.domain
+        tails = tuple((w, x) for w, x in self.law.terms if x.support[0] < lo or x.support[1] > hi)
+        if any(all(end.is_finite for end in x.support) for _, x in tails):
+            return None
+        return Leaky(self.graph, self.law, self.role, replace(self.law, terms=tails))
+
     def hypotheses(self) -> list[Hypothesis]:
         graph, role = self.graph, self.role
         if falls := [d for d in DIRECTIONS if graph.far_slope(d) < 0]:
@@ -278,6 +289,35 @@ class Tangent(Side):
         ].slope.has(V):
             slope = store.number(rest.weight * self.graph.arcs[0].slope ** 2)
         return Cornered(corners, slope if sp.count_ops(slope) < 4 else Named("g", slope))
+
+
+@dataclass(frozen=True)
+class Leaky(Tangent):
+    """The tangent, where far tails leave the domain: they add their squared distance over 2 tau."""
+
+    tails: Law
+
+    def envelope(self, store: Store) -> Envelope:
+        lo, hi = (end if end.is_infinite else store.number(end) for end in self.graph.domain)
+        spans = outside(lo, hi, (X - lo) ** 2, (X - hi) ** 2)
+        leak = sp.Add(*(s.plain(spans) for s in sources_of(self.tails, self.role, store)))
+        return Leaking(super().envelope(store), leak)
+
+
+@dataclass(frozen=True)
+class Leaking(Envelope):
+    inner: Envelope
+    leak: sp.Expr
+
+    def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
+        added = form.diff(VALUE) / (2 * tau) - form.diff(BY_TAU) / (2 * tau**2)
+        return self.inner.combine(form, c, tau) + added * self.leak
+
+
+def outside(lo: sp.Expr, hi: sp.Expr, below: sp.Expr, above: sp.Expr) -> list[Span]:
+    """A function that is 0 between lo and hi."""
+    spans = [Span(-sp.oo, lo, below), Span(lo, hi, ZERO), Span(hi, sp.oo, above)]
+    return [span for span in spans if span.lo != span.hi]
 
 
 def _corner(left: sp.Expr, right: sp.Expr) -> Graph:
