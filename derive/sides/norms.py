@@ -15,7 +15,16 @@ from derive.sides.graph import graph_of
 from derive.sides.joint import Joint
 from derive.sides.mixture import second_moment, sources_of, tail_index, without_atoms
 from derive.sides.prox import X
-from derive.sides.scalar import DIRECTIONS, Cornered, Separable, constraint, no_limit, outside
+from derive.sides.scalar import (
+    DIRECTIONS,
+    Cornered,
+    Leaking,
+    Separable,
+    constraint,
+    leak_of,
+    no_limit,
+    outside,
+)
 from derive.sides.separable import Piecewise
 from derive.sides.side import BY_C, BY_TAU, VALUE, Envelope, Explicit, Hypothesis, Role, Side
 from derive.sides.signs import Signs
@@ -219,9 +228,9 @@ class Edge(Side):
 
     def envelope(self, store: Store) -> Envelope:
         edge = store.number(self.edge)
-        beyond = outside(-edge, edge, (X + edge) ** 2, (X - edge) ** 2)
-        leak = sp.Add(*(s.plain(beyond) for s in sources_of(self.tails, self.role, store)))
-        return EdgeClipping(self.role.count, store.number(self.weight), leak, self.edge == 0)
+        leak = leak_of(sources_of(self.tails, self.role, store), -edge, edge)
+        atoms = EdgeClipping(self.role.count, store.number(self.weight), self.edge == 0)
+        return Leaking(atoms, leak)
 
 
 @dataclass(frozen=True)
@@ -233,7 +242,6 @@ class EdgeClipping(Envelope):
 
     count: sp.Expr
     weight: sp.Expr
-    leak: sp.Expr  # E (|X| - edge)_+^2
     at_zero: bool  # then both sides are clipped, and the level cannot pass the atom
 
     def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
@@ -247,7 +255,7 @@ class EdgeClipping(Envelope):
         else:  # a root is positive and moderate, but z falls like -t. So z + t is u - 1/u.
             root = Named("u", Root(u - 1 / u - excess(t - u + 1 / u), u))
             z = Named("z", root - 1 / root - t)
-        square = weight * c**2 * (Phi(-z) - z * excess(z)) + self.leak
+        square = weight * c**2 * (Phi(-z) - z * excess(z))
         parts = {
             VALUE: c * z / self.count + square / (2 * tau),
             BY_C: weight * c * Phi(-z) / tau,

@@ -18,6 +18,7 @@ from derive.sides.mixture import sources_of, tail_index, without_atoms
 from derive.sides.prox import X
 from derive.sides.separable import Piecewise, Quadratic, function_spans, stored
 from derive.sides.side import BY_C, BY_TAU, LOSS, VALUE, Envelope, Hypothesis, Role, Side
+from derive.sides.sources import Source
 from derive.sides.store import Store
 from numeric.terms import Named
 
@@ -299,8 +300,7 @@ class Leaky(Tangent):
 
     def envelope(self, store: Store) -> Envelope:
         lo, hi = (end if end.is_infinite else store.number(end) for end in self.graph.domain)
-        spans = outside(lo, hi, (X - lo) ** 2, (X - hi) ** 2)
-        leak = sp.Add(*(s.plain(spans) for s in sources_of(self.tails, self.role, store)))
+        leak = leak_of(sources_of(self.tails, self.role, store), lo, hi)
         return Leaking(super().envelope(store), leak)
 
 
@@ -312,6 +312,12 @@ class Leaking(Envelope):
     def combine(self, form: sp.Expr, c: sp.Symbol, tau: sp.Symbol) -> sp.Expr:
         added = form.diff(VALUE) / (2 * tau) - form.diff(BY_TAU) / (2 * tau**2)
         return self.inner.combine(form, c, tau) + added * self.leak
+
+
+def leak_of(sources: tuple[Source, ...], lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
+    """The mean squared distance from the interval."""
+    spans = outside(lo, hi, (X - lo) ** 2, (X - hi) ** 2)
+    return sp.Add(*(source.plain(spans) for source in sources))
 
 
 def outside(lo: sp.Expr, hi: sp.Expr, below: sp.Expr, above: sp.Expr) -> list[Span]:
